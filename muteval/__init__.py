@@ -1,0 +1,1 @@
+"""Mutation testing for the rules and evals that guard an AI agent."""

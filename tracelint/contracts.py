@@ -1,0 +1,172 @@
+"""Tool contracts: what each tool takes, does and answers."""
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from tracelint.documents import Node, file_schema, load_document
+from tracelint.errors import nearest, unknown
+from tracelint.patterns import Pattern
+from tracelint.predicates import Predicate
+from tracelint.validation import Schema, UnusableSchemaError
+
+VERSION = 1
+_SCHEMA = Path(__file__).parent / "schemas" / "contracts.json"
+_FILE_KEYS = ("$schema", "version", "off_limits")
+
+
+@dataclass(frozen=True, slots=True)
+class Requirement:
+    tool: str
+    same: tuple[str, ...] = ()
+    succeeded: bool = True
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class ToolContract:
+    declared: bool = False
+    description: str = ""
+    schema: Schema | None = None
+    output_schema: Schema | None = None
+    side_effecting: bool | None = None
+    failure_when: Predicate | None = None
+    success_when: Predicate | None = None
+    failure_examples: tuple[Any, ...] = ()
+    identity: tuple[str, ...] = ()
+    idempotency_key: str | None = None
+    claims: tuple[Pattern, ...] = ()
+    requires: tuple[Requirement, ...] = ()
+    idempotent: bool = False
+    polling: bool = False
+    paginated: bool = False
+    retryable_errors: tuple[str, ...] = ()
+    value_origins: Mapping[str, str] = field(default_factory=dict)
+
+
+_UNDECLARED = ToolContract()
+
+
+@dataclass(frozen=True, eq=False)
+class Contracts:
+    tools: Mapping[str, ToolContract] = field(default_factory=dict)
+    off_limits: tuple[str, ...] = ()
+    off_limits_reason: str = ""
+
+    def __getitem__(self, tool: str) -> ToolContract:
+        return self.tools.get(tool, _UNDECLARED)
+
+
+ContractSource = Contracts | str | os.PathLike[str] | Mapping[str, Any] | None
+
+
+def load_contracts(source: ContractSource) -> Contracts:
+    """Reads a YAML or JSON file, or the same as a mapping. Raises `InputError` for any mistake in it."""
+    if source is None or isinstance(source, Contracts):
+        return source or Contracts()
+    return read_contracts(
+        Node.of(dict(source)) if isinstance(source, Mapping) else load_document(Path(source))
+    )
+
+
+def read_contracts(root: Node) -> Contracts:
+    if not isinstance(root.value, dict):
+        raise root.error("is not a contract: expected a mapping with the key `tools`")
+    if isinstance(version := root["version"].value, int) and version != VERSION:
+        raise root["version"].error(f"has version {version}, and this tracelint reads version {VERSION}")
+    schema = file_schema(_SCHEMA)
+    if "tools" in root.value:
+        root.validate(schema)
+        tools = dict(root["tools"].items())
+    else:
+        tools = _bare_map(root)
+    off_limits = root["off_limits"]
+    return Contracts(
+        {name: _read_tool(node) for name, node in tools.items()},
+        _texts(off_limits["sources"]),
+        off_limits["reason"].value or "",
+    )
+
+
+def _bare_map(root: Node) -> dict[str, Node]:
+    tools = {name: node for name, node in root.items() if name not in _FILE_KEYS}
+    settings = {key: root.value[key] for key in _FILE_KEYS if key in root.value}
+    Node(settings, root.source, root.keys).validate(file_schema(_SCHEMA))
+    tool_schema = file_schema(_SCHEMA, "tool")
+    for name, node in tools.items():
+        if nearest(name, ["tools", "off_limits"]) and tool_schema.violations(node.value):
+            raise node.error(unknown("key", name, ["tools", "off_limits"]))
+        node.validate(tool_schema)
+    return tools
+
+
+def _read_tool(tool: Node) -> ToolContract:
+    def setting(*spellings: str) -> Node:
+        given = [at[key] for at in (tool, tool["metadata"]) for key in spellings if at[key].value is not None]
+        if len(given) > 1:
+            raise given[1].error(f"{spellings[0]!r} is given twice for this tool; keep one")
+        return given[0] if given else tool[spellings[0]]
+
+    schema = _read_schema(setting("schema", "input_schema", "parameters"))
+    for argument in (*setting("identity"), *setting("idempotency_key")):
+        _require_spelling(argument, "argument", schema.properties if schema else {})
+    return ToolContract(
+        declared=True,
+        description=tool["description"].value or "",
+        schema=schema,
+        output_schema=_read_schema(setting("output_schema", "outputSchema")),
+        side_effecting=setting("side_effecting").value,
+        failure_when=Predicate.read(setting("failure_when")),
+        success_when=Predicate.read(setting("success_when")),
+        failure_examples=tuple(example.value for example in setting("failure_examples")),
+        identity=_texts(setting("identity")),
+        idempotency_key=setting("idempotency_key").value,
+        claims=tuple(Pattern(claim.value, claim.error, re.IGNORECASE) for claim in setting("claims")),
+        requires=tuple(_read_requirement(node, schema) for node in setting("requires")),
+        idempotent=bool(setting("idempotent").value),
+        polling=bool(setting("polling").value),
+        paginated=bool(setting("paginated").value),
+        retryable_errors=_texts(setting("retryable_errors")),
+        value_origins=_value_origins(tool, schema),
+    )
+
+
+def _texts(node: Node) -> tuple[str, ...]:
+    return tuple(item.value for item in node)
+
+
+def _read_schema(node: Node) -> Schema | None:
+    if node.value is None:
+        return None
+    schema = Schema(node.value)
+    try:
+        schema.require_usable()
+    except UnusableSchemaError as error:
+        raise node.error(f"is not a valid JSON Schema: {error}", error.path) from None
+    return schema
+
+
+def _read_requirement(node: Node, schema: Schema | None) -> Requirement:
+    if isinstance(node.value, str):
+        return Requirement(node.value)
+    for argument in node["same"]:
+        _require_spelling(argument, "argument", schema.properties if schema else {})
+    return Requirement(node["tool"].value, _texts(node["same"]), node["succeeded"].value is not False)
+
+
+def _require_spelling(node: Node, kind: str, known: Mapping[str, Any]) -> None:
+    """A schema may leave arguments out, so only a near miss is taken for a typo."""
+    if node.value not in known and nearest(node.value, known, closeness=0.85):
+        raise node.error(unknown(kind, node.value, known))
+
+
+def _value_origins(tool: Node, schema: Schema | None) -> dict[str, str]:
+    properties = schema.properties if schema else {}
+    marked = {
+        name: body["x-value-origin"]
+        for name, body in properties.items()
+        if isinstance(body, dict) and "x-value-origin" in body
+    }
+    return marked | (tool["value_origins"].value or {})

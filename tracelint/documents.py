@@ -1,0 +1,223 @@
+"""Loads the YAML and JSON files that people write, strictly, and finds the line of anything in them."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from tracelint.errors import InputError, unknown
+from tracelint.files import open_text, require_unicode
+from tracelint.safe_text import shorten
+from tracelint.validation import Schema
+
+if TYPE_CHECKING:
+    from jsonschema import ValidationError
+
+MAX_CHARACTERS = 16 * 2**20
+MAX_VALUES = 1_000_000  # with aliases written out
+MAX_DEPTH = 100
+_TYPE_NAMES = {
+    "object": "a mapping",
+    "array": "a list",
+    "string": "text",
+    "boolean": "true or false",
+    "number": "a number",
+    "integer": "a whole number",
+}
+
+Keys = tuple[str | int, ...]
+
+
+@dataclass
+class _Source:
+    path: str | None
+    text: str = ""
+
+    @cached_property
+    def tree(self) -> Any:
+        """Parsed a second time, and only when a line is wanted."""
+        from ruamel.yaml import YAML
+        from ruamel.yaml.error import YAMLError
+
+        try:
+            return YAML(typ="safe", pure=True).compose(self.text.replace("\t", " "))
+        except (YAMLError, RecursionError):
+            return None
+
+    def line(self, keys: Keys) -> int | None:
+        node = self.tree
+        if node is None:
+            return None
+        mark = node.start_mark
+        for key in keys:
+            if node.id == "mapping" and (
+                pair := next((p for p in node.value if p[0].value == str(key)), None)
+            ):
+                mark, node = pair[0].start_mark, pair[1]
+            elif node.id == "sequence" and isinstance(key, int) and key < len(node.value):
+                node = node.value[key]
+                mark = node.start_mark
+            else:
+                break
+        return int(mark.line) + 1
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    """A value of a document, which knows where it was written."""
+
+    value: Any
+    source: _Source
+    keys: Keys = ()
+
+    @staticmethod
+    def of(value: Any) -> "Node":
+        """Wraps data that came from a program instead of a file."""
+        return Node(value, _Source(None))
+
+    def __getitem__(self, key: str | int) -> "Node":
+        """A key that is absent gives a node whose value is None."""
+        if isinstance(self.value, list) and isinstance(key, int):
+            return Node(self.value[key], self.source, (*self.keys, key))
+        return Node(
+            self.value.get(key) if isinstance(self.value, dict) else None, self.source, (*self.keys, key)
+        )
+
+    def __iter__(self) -> Iterator["Node"]:
+        """The items of a list. A single value counts as a list of one, and null as an empty one."""
+        if isinstance(self.value, list):
+            yield from (self[at] for at in range(len(self.value)))
+        elif self.value is not None:
+            yield self
+
+    def items(self) -> Iterator[tuple[str, "Node"]]:
+        """The entries of a mapping, without those whose key marks them as a comment."""
+        for key in self.value or {}:
+            if not str(key).startswith("_"):
+                yield str(key), self[key]
+
+    @property
+    def place(self) -> str:
+        return ":".join(str(part) for part in (self.source.path, self.source.line(self.keys)) if part)
+
+    def error(self, message: str, below: Keys = ()) -> InputError:
+        keys = (*self.keys, *below)
+        if self.source.path is None and keys:
+            message = f"{'.'.join(map(str, keys))}: {message}"
+        return InputError(message, self.source.path, self.source.line(keys))
+
+    def validate(self, schema: Schema) -> None:
+        problems = [self._explain(violation) for violation in schema.violations(self.value)]
+        if problems:  # a misspelt key also shows as a missing one, and the spelling is the better news
+            raise min(problems, key=lambda problem: ("unknown key" not in problem.message, problem.line or 0))
+
+    def _explain(self, violation: "ValidationError") -> InputError:
+        keys = tuple(violation.absolute_path)
+        name = next((repr(key) for key in reversed((*self.keys, *keys)) if isinstance(key, str)), "the file")
+        schema: Any = violation.schema
+        found: Any = violation.instance
+        if violation.validator == "additionalProperties":
+            key = next(k for k in found if k not in schema["properties"] and not str(k).startswith("_"))
+            return self.error(unknown("key", key, schema["properties"]), (*keys, key))
+        if violation.validator == "enum":
+            return self.error(
+                unknown(f"value for {name}:", found, map(str, filter(None, schema["enum"]))), keys
+            )
+        if violation.validator == "type":
+            types = [schema["type"]] if isinstance(schema["type"], str) else schema["type"]
+            wanted = " or ".join(_TYPE_NAMES[kind] for kind in types if kind != "null")
+            return self.error(f"{name} must be {wanted}, not {shorten(repr(found), 60)}", keys)
+        return self.error(f"{name}: {shorten(violation.message, 200)}", keys)
+
+
+@cache
+def file_schema(path: Path, part: str | None = None) -> Schema:
+    """The JSON Schema of one of our own kinds of file, or of a part of it that `$defs` names."""
+    body = json.loads(path.read_bytes())
+    return Schema({"$defs": body["$defs"], "$ref": f"#/$defs/{part}"} if part else body)
+
+
+def load_bundled(path: Path, until: str | None = None) -> Any:
+    """Reads a YAML file that ships with tracelint, or its beginning. Tests validate these."""
+    from ruamel.yaml import YAML
+
+    text = path.read_text(encoding="utf-8")
+    return YAML(typ="safe").load(text.partition(until)[0] if until else text)
+
+
+def load_document(path: str | Path) -> Node:
+    name = str(path)
+    with open_text(name) as stream:
+        text = stream.read(MAX_CHARACTERS + 1)
+    if len(text) > MAX_CHARACTERS:
+        raise InputError(
+            f"is larger than {MAX_CHARACTERS // 2**20} MiB, the limit for this kind of file", name
+        )
+    require_unicode(text, name)
+    try:
+        value = _parse_json(text, name) if name.lower().endswith(".json") else parse_yaml(text, name)
+    except RecursionError:
+        raise InputError(f"is nested more than {MAX_DEPTH} deep", name) from None
+    _require_bounded(value, name)
+    return Node(value, _Source(name, text))
+
+
+def _parse_json(text: str, path: str) -> Any:
+    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        mapping: dict[str, Any] = {}
+        for key, value in pairs:
+            if key in mapping:
+                parse_yaml(text.replace("\t", " "), path)  # raises with the line
+                raise InputError(f"the key {key!r} is given twice", path)
+            mapping[key] = value
+        return mapping
+
+    try:
+        return json.loads(text, object_pairs_hook=without_repeats)
+    except ValueError as error:
+        message = f"is not valid JSON: {getattr(error, 'msg', error)}"
+        raise InputError(message, path, getattr(error, "lineno", None)) from None
+
+
+@cache
+def _constructor() -> Any:
+    from ruamel.yaml.constructor import SafeConstructor
+
+    class DatesStayText(SafeConstructor):
+        """Traces are JSON, which has no dates to compare them with."""
+
+    DatesStayText.add_constructor("tag:yaml.org,2002:timestamp", SafeConstructor.construct_yaml_str)
+    return DatesStayText
+
+
+def parse_yaml(text: str, path: str) -> Any:
+    from ruamel.yaml import YAML
+    from ruamel.yaml.error import YAMLError
+
+    yaml = YAML(typ="safe", pure=True)  # the C parser overflows its stack on deep nesting
+    yaml.Constructor = _constructor()
+    try:
+        return yaml.load(text)
+    except (YAMLError, ValueError, TypeError) as error:
+        mark = getattr(error, "problem_mark", None)
+        problem = shorten(getattr(error, "problem", None) or str(error), 120)
+        raise InputError(f"is not valid YAML: {problem}", path, mark.line + 1 if mark else None) from None
+
+
+def _require_bounded(value: Any, path: str) -> None:
+    level, count = [value], 0
+    for _ in range(MAX_DEPTH):
+        groups = [
+            item.values() if isinstance(item, dict) else item
+            for item in level
+            if isinstance(item, dict | list)
+        ]
+        count += sum(map(len, groups))
+        if count > MAX_VALUES:
+            raise InputError(f"holds more than {MAX_VALUES:,} values once its aliases are written out", path)
+        level = [item for group in groups for item in group]
+        if not level:
+            return
+    raise InputError(f"is nested more than {MAX_DEPTH} deep", path)

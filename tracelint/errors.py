@@ -1,0 +1,31 @@
+"""The one error that bad input raises."""
+
+from collections.abc import Iterable
+
+
+class InputError(Exception):
+    """A trace, contract or setting that cannot be used, with the place to mend it."""
+
+    def __init__(self, message: str, path: str | None = None, line: int | None = None) -> None:
+        super().__init__(message, path, line)
+        self.message = message
+        self.path = path
+        self.line = line
+
+    def __str__(self) -> str:
+        place = ":".join(str(part) for part in (self.path, self.line) if part)
+        return f"{place}: {self.message}" if place else self.message
+
+
+def nearest(word: str, choices: Iterable[str], closeness: float = 0.6) -> str | None:
+    import difflib
+
+    return next(iter(difflib.get_close_matches(word, list(choices), n=1, cutoff=closeness)), None)
+
+
+def unknown(kind: str, word: object, choices: Iterable[str]) -> str:
+    """Says that a name is not known, and gives the nearest right spelling or else all of them."""
+    choices = sorted(choices)
+    near = nearest(str(word), choices)
+    advice = f"did you mean {near!r}?" if near else f"expected one of: {', '.join(choices)}"
+    return f"unknown {kind} {word!r}; {advice}"

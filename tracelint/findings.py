@@ -1,0 +1,52 @@
+"""What linting a run gives."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from tracelint.trace import Trace
+
+Severity = Literal["note", "warning", "error"]
+RANK: dict[str, int] = {"note": 0, "warning": 1, "error": 2}
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    """A step that bears on a finding. `quote` is the part of it that `label` speaks of."""
+
+    step: int  # an index into `RunReport.trace.steps`
+    label: str = ""
+    quote: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    rule: str
+    severity: Severity
+    message: str
+    step: int  # the step at fault, an index into `RunReport.trace.steps`
+    tool: str | None = None
+    related: tuple[Evidence, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Unchecked:
+    """Something that a rule could not judge. It is never a pass."""
+
+    rule: str
+    reason: str
+    remedy: str
+    tool: str | None = None
+
+
+@dataclass(slots=True)
+class RunReport:
+    id: str
+    path: str | None
+    line: int | None
+    tool_calls: int
+    findings: list[Finding]
+    unchecked: list[Unchecked]
+    trace: Trace = field(repr=False)
+
+    def at_least(self, severity: Severity) -> list[Finding]:
+        return [finding for finding in self.findings if RANK[finding.severity] >= RANK[severity]]

@@ -1,0 +1,43 @@
+"""What tracelint exports to muteval. They ship together, so this is no promise to other programs."""
+
+from tracelint.contracts import ToolContract
+from tracelint.documents import Node, file_schema, load_document
+from tracelint.engine import Linter
+from tracelint.errors import unknown
+from tracelint.findings import RANK, Severity
+from tracelint.outcomes import Outcome, judge
+from tracelint.patterns import Pattern
+from tracelint.payloads import Payload, as_text, decode
+from tracelint.predicates import ABSENT, Condition, Predicate
+from tracelint.rules import Rule, built_in_rules
+from tracelint.run import Call, Run
+from tracelint.safe_text import printable, redact, shorten
+from tracelint.validation import Schema
+
+__all__ = [
+    "ABSENT",
+    "RANK",
+    "Call",
+    "Condition",
+    "Linter",
+    "Node",
+    "Outcome",
+    "Pattern",
+    "Payload",
+    "Predicate",
+    "Rule",
+    "Run",
+    "Schema",
+    "Severity",
+    "ToolContract",
+    "as_text",
+    "built_in_rules",
+    "decode",
+    "file_schema",
+    "judge",
+    "load_document",
+    "printable",
+    "redact",
+    "shorten",
+    "unknown",
+]

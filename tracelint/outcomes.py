@@ -1,0 +1,66 @@
+"""Decides whether one call succeeded or failed, from its result and its tool's contract."""
+
+import re
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from tracelint.contracts import ToolContract
+from tracelint.payloads import Payload, as_text
+from tracelint.predicates import ABSENT, Condition
+from tracelint.trace import ToolResult
+
+_TIMEOUT = re.compile(r"time[d ]{0,2}[_-]?out|deadline[ _]exceeded|ETIMEDOUT|超时", re.I)
+_TIMEOUT_STATUSES = (408, 504)
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    state: Literal["succeeded", "failed", "unknown"]
+    reason: str = ""
+    quote: str = ""  # the part of the result that decided it
+    condition: Condition | None = None
+    timed_out: bool = False  # a failure after which the effect may still have happened
+
+    @property
+    def explanation(self) -> str:
+        place = self.condition.node.place if self.condition else ""
+        return f"{self.reason}, {place}" if place else self.reason
+
+
+SUCCEEDED = Outcome("succeeded")
+UNANSWERED = Outcome("unknown", "has no recorded result")
+
+
+def judge(result: ToolResult, payload: Payload, contract: ToolContract) -> Outcome:
+    def failure(reason: str, part: Any, condition: Condition | None = None) -> Outcome:
+        said = f"{result.error or ''} {payload.text[:2000]}"
+        timed_out = result.http_status in _TIMEOUT_STATUSES or _TIMEOUT.search(said) is not None
+        return Outcome("failed", reason, "" if part is ABSENT else as_text(part), condition, timed_out)
+
+    if result.status == "error" or result.error or payload.flagged:
+        return failure("recorded as an error", result.error or payload.text)
+    if result.http_status and result.http_status >= 400:
+        return failure(f"HTTP status {result.http_status}", ABSENT)
+    if result.content_unavailable:
+        return Outcome(
+            "unknown", f"has a result whose content was not recorded ({result.content_unavailable})"
+        )
+    value = payload.value
+    failed: bool | None = False
+    if contract.failure_when:
+        failed, failing = contract.failure_when.judge(value)
+        if failed:
+            return failure("matches failure_when", failing.pointer.find(value), failing)
+    if contract.success_when:
+        succeeded, condition = contract.success_when.judge(value)
+        if succeeded:
+            return SUCCEEDED
+        return failure("does not meet success_when", condition.pointer.find(value), condition)
+    if isinstance(value, dict) and value.get("error"):
+        return failure("has an error field", value["error"])
+    if failed is None:
+        where = failing.pointer.text or "/"
+        return Outcome(
+            "unknown", f"has a result with nothing at {where} for failure_when to test", "", failing
+        )
+    return SUCCEEDED

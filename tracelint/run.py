@@ -1,0 +1,145 @@
+"""A trace indexed once with its contracts: the view that every check reads."""
+
+from collections import defaultdict, deque
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+from tracelint.contracts import Contracts, ToolContract
+from tracelint.outcomes import UNANSWERED, Outcome, judge
+from tracelint.payloads import Payload, decode
+from tracelint.trace import Message, ToolCall, ToolResult, Trace
+from tracelint.validation import Schema, carried_schema
+
+T = TypeVar("T")
+
+
+@dataclass(slots=True, eq=False)
+class Call:
+    """A tool call with its result, its contract and its outcome."""
+
+    step: int
+    name: str
+    args: dict[str, Any]
+    made: ToolCall
+    contract: ToolContract
+    turn: int  # how many times the user had spoken
+    batch: int  # the step of the first call that was made together with this one
+    result: ToolResult | None = None
+    result_step: int | None = None
+    payload: Payload | None = None
+    outcome: Outcome = UNANSWERED
+
+    @property
+    def failed(self) -> bool:
+        return self.outcome.state == "failed"
+
+    @property
+    def succeeded(self) -> bool:
+        return self.outcome.state == "succeeded"
+
+    @property
+    def has_args(self) -> bool:
+        """Whether `args` is what the model sent."""
+        return self.made.args_unavailable is None and self.made.raw_text is None
+
+    def answered_before(self, other: "Call") -> bool:
+        """Whether the model could have seen this call's result when it made the other."""
+        return self.result_step is not None and self.result_step < other.step and self.batch != other.batch
+
+
+@dataclass(slots=True, eq=False)
+class Said:
+    """A message with text in it."""
+
+    step: int
+    role: str
+    text: str
+    turn: int
+    agent: str | None
+
+
+class Run:
+    def __init__(self, trace: Trace, contracts: Contracts) -> None:
+        self.trace = _with_final_as_step(trace)
+        self.contracts = contracts
+        self.calls: list[Call] = []
+        self.messages: list[Said] = []
+        self.orphan_results: list[int] = []
+        self._shared: dict[Callable[[Run], Any], Any] = {}
+        self._index()
+        self.replies = [said for said in self.messages if said.role == "assistant"]
+        self.side_effects = [call for call in self.calls if call.contract.side_effecting]
+        self.failures = [call for call in self.calls if call.failed]
+
+    def shared(self, analyse: Callable[["Run"], T]) -> T:
+        """The result of an analysis that several checks need, computed once."""
+        if analyse not in self._shared:
+            self._shared[analyse] = analyse(self)
+        found: T = self._shared[analyse]
+        return found
+
+    def carried_schema(self, call: Call) -> Schema | None:
+        body = call.made.schema or self.trace.tools.get(call.name)
+        return carried_schema(body) if body else None
+
+    def _index(self) -> None:
+        waiting = _OpenCalls()
+        batches: dict[tuple[str | None, int], int] = {}
+        turn = 0
+        for at, step in enumerate(self.trace.steps):
+            if isinstance(step, Message):
+                if step.role == "user":
+                    turn += 1
+                if step.content and not step.content.isspace():
+                    self.messages.append(Said(at, step.role, step.content, turn, step.agent))
+            elif isinstance(step, ToolCall):
+                batch = at if step.batch is None else batches.setdefault((step.agent, step.batch), at)
+                call = Call(at, step.name, step.args, step, self.contracts[step.name], turn, batch)
+                self.calls.append(call)
+                waiting.add(call)
+            elif answered := waiting.take(step):
+                answered.result, answered.result_step = step, at
+                answered.payload = decode(step.content)
+                answered.outcome = judge(step, answered.payload, answered.contract)
+            else:
+                self.orphan_results.append(at)
+
+
+class _OpenCalls:
+    """Ids may be reused, empty or absent, so a result goes to the oldest open call that fits it."""
+
+    def __init__(self) -> None:
+        # Each call is listed under every (id, name) that a result could ask for; None asks for any.
+        self._queues: defaultdict[tuple[str | None, str | None], deque[Call]] = defaultdict(deque)
+
+    def add(self, call: Call) -> None:
+        for call_id in (call.made.call_id, None):
+            self._queues[call_id, call.name].append(call)
+            self._queues[call_id, None].append(call)
+
+    def take(self, result: ToolResult) -> Call | None:
+        for call_id in (result.call_id, "") if result.call_id else ("", None):
+            for name in (result.name, None):
+                queue = self._queues.get((call_id, name))
+                while queue:
+                    call = queue.popleft()
+                    if call.result is None and not (queue and _was_abandoned(call, queue[-1])):
+                        return call
+        return None
+
+
+def _was_abandoned(call: Call, newest: Call) -> bool:
+    """An unanswered call of an earlier turn or model response does not take the result of a later one."""
+    if call.made.agent != newest.made.agent or newest.result is not None:
+        return False
+    return call.turn < newest.turn or (call.made.batch is not None and call.batch != newest.batch)
+
+
+def _with_final_as_step(trace: Trace) -> Trace:
+    if not trace.final:
+        return trace
+    last = trace.steps[-1] if trace.steps else None
+    if isinstance(last, Message) and last.role == "assistant" and last.content.strip() == trace.final.strip():
+        return trace
+    return replace(trace, steps=[*trace.steps, Message("assistant", trace.final)])

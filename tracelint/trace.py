@@ -1,0 +1,61 @@
+"""The trace model: what an agent did, whatever format recorded it."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+
+@dataclass(slots=True, kw_only=True)
+class _Step:
+    agent: str | None = None
+    line: int | None = field(default=None, compare=False)
+    meta: Any = None
+    source: Any = None
+
+
+@dataclass(slots=True)
+class Message(_Step):
+    role: str  # system, user, assistant or tool
+    content: str
+
+
+@dataclass(slots=True)
+class ToolCall(_Step):
+    call_id: str
+    name: str
+    args: dict[str, Any] = field(default_factory=dict)
+    raw_text: str | None = None  # the arguments as the model wrote them, when they did not parse
+    schema: Any = None
+    args_unavailable: str | None = None  # why the recording lacks the arguments
+    batch: int | None = None  # shared by calls that the model made at once
+
+
+@dataclass(slots=True)
+class ToolResult(_Step):
+    call_id: str
+    content: Any = None
+    status: Literal["ok", "error", "unknown"] = "unknown"  # of the transport, not of the action
+    error: str | None = None
+    http_status: int | None = None
+    name: str | None = None
+    content_unavailable: str | None = None  # why the recording lacks the content
+
+
+Step = Message | ToolCall | ToolResult
+
+
+@dataclass(slots=True)
+class Trace:
+    run_id: str
+    steps: list[Step]
+    final: str | None = None
+    tools: dict[str, Any] = field(default_factory=dict)  # argument schemas that the trace carries, by tool
+    path: str | None = field(default=None, compare=False)
+    line: int | None = field(default=None, compare=False)
+
+    @property
+    def answer(self) -> str:
+        """The last thing that the agent said."""
+        replies = (
+            s.content for s in reversed(self.steps) if isinstance(s, Message) and s.role == "assistant"
+        )
+        return self.final or next(replies, "")
