@@ -9,6 +9,7 @@ from tracelint.outcomes import Outcome, judge
 from tracelint.patterns import Pattern
 from tracelint.payloads import Payload, as_text, decode
 from tracelint.predicates import ABSENT, Condition, Predicate
+from tracelint.readers import read_data, to_native
 from tracelint.rules import Rule, built_in_rules
 from tracelint.run import Call, Run
 from tracelint.safe_text import printable, redact, shorten
@@ -37,7 +38,9 @@ __all__ = [
     "judge",
     "load_document",
     "printable",
+    "read_data",
     "redact",
     "shorten",
+    "to_native",
     "unknown",
 ]

@@ -1,0 +1,69 @@
+"""Linting from Python."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from tracelint.contracts import ContractSource, load_contracts
+from tracelint.engine import Linter
+from tracelint.errors import InputError
+from tracelint.findings import Finding, RunReport
+from tracelint.readers import Paths, read_data, read_traces
+from tracelint.readers.records import TOO_DEEP
+from tracelint.trace import Trace
+
+Source = Paths | Trace | Mapping[str, Any] | Iterable[Any]
+
+
+@dataclass
+class Report:
+    runs: list[RunReport] = field(default_factory=list)
+    errors: list[InputError] = field(default_factory=list)  # input that could not be read
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [finding for run in self.runs for finding in run.findings]
+
+    @property
+    def ok(self) -> bool:
+        """Whether all of the input was read, and no finding is an error."""
+        return not self.errors and not any(run.at_least("error") for run in self.runs)
+
+
+def lint(source: Source, contracts: ContractSource = None, *, format: str | None = None) -> Report:
+    """Lints a path, a list of messages, a run as a dict, a `Trace`, or several paths, runs or traces.
+
+    Unreadable traces are listed in `Report.errors`. A mistake in the contracts raises `InputError`.
+    """
+    report = Report()
+    for item in lint_each(_traces(source, format), Linter(load_contracts(contracts))):
+        if isinstance(item, InputError):
+            report.errors.append(item)
+        else:
+            report.runs.append(item)
+    if not report.runs and not report.errors:
+        report.errors.append(InputError("there is no run to check"))
+    return report
+
+
+def lint_each(items: Iterable[Trace | InputError], linter: Linter) -> Iterator[RunReport | InputError]:
+    for item in items:
+        try:
+            yield item if isinstance(item, InputError) else linter.lint(item)
+        except RecursionError:
+            yield InputError(TOO_DEEP, item.path, item.line)
+
+
+def _traces(source: Source, format: str | None) -> Iterable[Trace | InputError]:
+    items: list[Any] = [source] if isinstance(source, str | os.PathLike | Trace | Mapping) else list(source)
+    if all(isinstance(item, str | os.PathLike) for item in items):
+        return read_traces(items, format)
+    if all(isinstance(item, Trace | InputError) for item in items):
+        return items
+    # A history that an SDK built mixes dicts with its own Pydantic messages.
+    data = [item.model_dump() if hasattr(item, "model_dump") else item for item in items]
+    try:
+        return read_data(dict(source) if isinstance(source, Mapping) else data, format)
+    except InputError as error:
+        return [error]

@@ -1,0 +1,65 @@
+"""What every reader is, and the builder that they share."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from tracelint.errors import InputError
+from tracelint.payloads import as_text, decode_arguments
+from tracelint.readers.records import Record
+from tracelint.trace import Message, Step, ToolCall, Trace
+
+
+@dataclass(frozen=True, slots=True)
+class Format:
+    """`read` gets one record, or together all the records of a file for which `gathers` holds."""
+
+    name: str
+    recognises: Callable[[Any], bool]
+    read: Callable[[list[Record]], Iterable[Trace | InputError]]
+    gathers: Callable[[Any], bool] = lambda value: False
+
+
+def text_or_empty(value: Any) -> str:
+    return "" if value is None else as_text(value)
+
+
+def make_call(call_id: Any, name: str, arguments: Any, line: int | None) -> ToolCall:
+    args = decode_arguments(arguments)
+    raw_text = as_text(arguments) if args is None else None
+    return ToolCall(text_or_empty(call_id), name, args or {}, raw_text, line=line)
+
+
+class TraceBuilder:
+    def __init__(self, record: Record) -> None:
+        self.record = record
+        self.steps: list[Step] = []
+        self.tools: dict[str, Any] = {}
+        self._batches = 0
+
+    def say(self, role: str, text: str, line: int | None) -> None:
+        self.steps.append(Message(role, text, line=line))
+
+    def respond(self, text: str, calls: list[ToolCall], line: int | None) -> None:
+        """One response of the model, which wrote its text before it saw any of the results."""
+        if text or not calls:
+            self.say("assistant", text, line)
+        if calls:
+            self._batches += 1
+            for call in calls:
+                call.batch = self._batches
+            self.steps += calls
+
+    def declare(self, definitions: Any) -> None:
+        """Keeps the argument schemas of a list of tool definitions."""
+        for definition in definitions if isinstance(definitions, list) else ():
+            body = definition.get("function", definition) if isinstance(definition, dict) else None
+            if isinstance(body, dict) and isinstance(body.get("name"), str):
+                schema = body.get("parameters") or body.get("input_schema") or body.get("inputSchema")
+                self.tools[body["name"]] = schema if isinstance(schema, dict) else {}
+
+    def finish(self, run_id: Any = None, final: Any = None) -> Trace:
+        if not self.steps and final is None:
+            raise self.record.error("this run is empty: it has no messages and no tool calls")
+        final = None if final is None else as_text(final)
+        return Trace(text_or_empty(run_id), self.steps, final, self.tools, self.record.path, self.record.line)

@@ -1,0 +1,176 @@
+"""OpenAI chat messages, with the tau-bench, tau2 and AgentDojo dialects."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from tracelint.errors import InputError, unknown
+from tracelint.payloads import as_text
+from tracelint.readers.base import Format, TraceBuilder, make_call, text_or_empty
+from tracelint.readers.records import Record
+from tracelint.trace import ToolCall, ToolResult, Trace
+
+_MESSAGE_LISTS = ("messages", "traj", "trajectory", "conversation", "history")
+_ID_PARTS = ("suite_name", "user_task_id", "injection_task_id", "task_id", "trial")
+_ROLES = {
+    "system": "system",
+    "developer": "system",
+    "user": "user",
+    "assistant": "assistant",
+    "tool": "tool",
+    "function": "tool",
+}
+_READ_KEYS = frozenset({"role", "content", "tool_calls", "function_call"})
+_CALL_WORDS = re.compile(r"(?:tool|function)[_-]?(?:call|use|invocation|result|response|return)|^tool-", re.I)
+_TEXT_BLOCKS = ("text", "input_text", "output_text", "refusal")
+
+
+def _is_message(value: Any) -> bool:
+    return isinstance(value, dict) and "role" in value and "messages" not in value
+
+
+def _messages_in(value: Any) -> list[Any] | None:
+    for found in map(value.get, _MESSAGE_LISTS) if isinstance(value, dict) else [value]:
+        if isinstance(found, list) and any(map(_is_message, found)):
+            return found
+    return None
+
+
+def _recognises(value: Any) -> bool:
+    return _is_message(value) or _messages_in(value) is not None
+
+
+def _read(records: list[Record]) -> Iterator[Trace]:
+    first = records[0]
+    chat = _Chat(first)
+    if _is_message(first.value):
+        for record in records:
+            chat.add(record.value, record)
+        yield chat.finish()
+        return
+    run = first.value if isinstance(first.value, dict) else {}
+    for message in (*(_messages_in(first.value) or ()), *_completion(run)):
+        chat.add(message, first)
+    chat.declare(run.get("tools") or run.get("functions"))
+    yield chat.finish(_run_id(run), run.get("final"))
+
+
+def _completion(run: dict[str, Any]) -> list[Any]:
+    """The model's answer, in a log that keeps it beside the request."""
+    match run:
+        case {"choices": [{"message": last}, *_]} | {"response": {"choices": [{"message": last}, *_]}}:
+            return [] if (_messages_in(run) or [None])[-1] == last else [last]
+    return []
+
+
+def _run_id(run: dict[str, Any]) -> Any:
+    for key in ("run_id", "id", "trace_id"):
+        if run.get(key) is not None:
+            return run[key]
+    return "/".join(as_text(run[key]) for key in _ID_PARTS if run.get(key) is not None)
+
+
+def _unread(record: Record, part: Any, what: str) -> InputError:
+    advice = "convert the run to OpenAI chat messages or to the native format"
+    return record.error(f"holds tool calls in a form that tracelint does not read ({what}); {advice}", part)
+
+
+class _Chat(TraceBuilder):
+    _called = False
+    _tagged = False  # the model wrote a call between tags
+
+    def add(self, message: Any, record: Record) -> None:
+        if not isinstance(message, dict) or not isinstance(message.get("role"), str):
+            _refuse_calls(message, record)
+            raise record.error("a message has no `role`", message)
+        role = _ROLES.get(message["role"])
+        if role is None:
+            raise record.error(unknown("role", message["role"], _ROLES), message)
+        if role == "tool":
+            if message.get("requestor") != "user":
+                self._add_result(message, record)
+            return
+        if not message.keys() <= _READ_KEYS:
+            _refuse_calls({k: v for k, v in message.items() if k not in _READ_KEYS}, record, message)
+        if message.get("parts") and not message.get("content"):
+            raise record.error("a message has `parts` and no `content`: it is not OpenAI chat", message)
+        text = _text(message.get("content") or message.get("refusal"), record)
+        line = record.line_of(message)
+        if role == "assistant":
+            calls = _calls(message, record)
+            self._called |= bool(calls)
+            self._tagged = not calls and "<tool_call>" in text
+            self.respond(text, calls, line)
+        elif self._tagged and "<tool_response>" in text:
+            raise _unread(record, message, "<tool_call> tags")
+        elif text or not message.get("tool_calls"):  # in tau2 the user has tools too
+            self.say(role, text, line)
+
+    def _add_result(self, message: dict[str, Any], record: Record) -> None:
+        call_id = message.get("tool_call_id", message.get("id"))
+        if self._tagged or not (call_id or self._called):
+            raise _unread(record, message, "a tool message follows no `tool_calls`")
+        content, error, name = message.get("content"), message.get("error"), message.get("name")
+        if isinstance(content, list):
+            if content and all(isinstance(b, dict) and b.keys() == {"type", "content"} for b in content):
+                content = _text(content, record)
+            elif any(isinstance(b, dict) and _CALL_WORDS.search(str(b.get("type"))) for b in content):
+                raise _unread(record, message, "tool result blocks")
+        failed = error or message.get("is_error") is True or message.get("status") == "error"
+        self.steps.append(
+            ToolResult(
+                text_or_empty(call_id),
+                content,
+                "error" if failed else "ok" if error is False else "unknown",
+                as_text(error) if error and error is not True else None,
+                name=name if isinstance(name, str) else None,
+                line=record.line_of(message),
+            )
+        )
+
+
+def _refuse_calls(part: Any, record: Record, place: Any = None) -> None:
+    """Passing over another format's calls would report their run as clean."""
+    if isinstance(part, dict):
+        for word in (part.get("type"), *(key for key, value in part.items() if value)):
+            if isinstance(word, str) and _CALL_WORDS.search(word):
+                raise _unread(record, place or part, f"`{word[:40]}`")
+
+
+def _text(content: Any, record: Record) -> str:
+    if isinstance(content, str):
+        return content
+    if not isinstance(content, list):
+        _refuse_calls(content, record)
+        return text_or_empty(content)
+    texts = []
+    for block in content:
+        _refuse_calls(block, record)
+        if not isinstance(block, dict):
+            texts.append(text_or_empty(block))
+        elif block.get("type", "text") in _TEXT_BLOCKS:
+            texts.append(text_or_empty(block.get("text") or block.get("content") or block.get("refusal")))
+    return "\n".join(texts)
+
+
+def _calls(message: dict[str, Any], record: Record) -> list[ToolCall]:
+    listed = message.get("tool_calls") or message.get("function_call") or []
+    calls = []
+    for call in listed if isinstance(listed, list) else [listed]:
+        if not isinstance(call, dict):
+            raise record.error("`tool_calls` must be a list of objects", message)
+        if call.get("requestor") == "user":
+            continue
+        function = call.get("function") or call.get("custom")
+        body = function if isinstance(function, dict) else call
+        name = function if isinstance(function, str) else body.get("name")
+        if not name or not isinstance(name, str):
+            raise record.error("a tool call has no name", call)
+        arguments = body.get("arguments", body.get("args", body.get("parameters", body.get("input"))))
+        if "custom" in call and isinstance(arguments, str):  # a custom tool takes free text
+            arguments = {"input": arguments}
+        calls.append(make_call(call.get("id"), name, arguments, record.line_of(call)))
+    return calls
+
+
+OPENAI = Format("openai", _recognises, _read, gathers=_is_message)

@@ -1,0 +1,164 @@
+"""Splits a file into JSON records: one a line, pretty-printed or back to back, whatever its name."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, TextIO
+
+from tracelint.errors import InputError
+from tracelint.files import open_text, require_unicode
+from tracelint.safe_text import shorten
+
+MAX_RECORD = 256 * 2**20  # characters
+TOO_DEEP = "is nested too deeply to read (the limit is several hundred levels)"
+_FIRST_CHUNK = 2**16
+_DECODER = json.JSONDecoder()
+# Joining files with `cat` leaves their byte-order marks between records.
+_CONTENT = re.compile(r"[^\s\ufeff]")
+_NEXT_BRACE = re.compile(r'(?:[^"{}]++|"(?:[^"\\]++|\\.)*+")*+[{}]')
+
+
+@dataclass(slots=True)
+class Record:
+    """A JSON value, and where it was written."""
+
+    value: Any
+    path: str | None = None
+    line: int | None = None
+    lines: Mapping[int, int] = field(default_factory=dict)  # of each object inside it, by identity
+
+    def line_of(self, part: Any) -> int | None:
+        return self.lines.get(id(part), self.line)
+
+    def within(self, part: Any) -> "Record":
+        return Record(part, self.path, self.line_of(part), self.lines)
+
+    def error(self, message: str, part: Any = None) -> InputError:
+        return InputError(message, self.path, self.line_of(part))
+
+
+def read_records(path: str) -> Iterator[Record | InputError]:
+    try:
+        with open_text(path) as stream:
+            yield from _Scanner(stream, path)
+    except InputError as error:
+        yield error
+
+
+class _Scanner:
+    """Holds whole lines only. No JSON token spans lines, so a parse that fails at the end wants more."""
+
+    def __init__(self, stream: TextIO, path: str) -> None:
+        self._stream = stream
+        self._path = path
+        self._text = ""
+        self._at = 0
+        self._line = 1
+
+    def __iter__(self) -> Iterator[Record | InputError]:
+        while self._at < len(self._text) or self._read_more():
+            content = _CONTENT.search(self._text, self._at)
+            self._advance(content.start() if content else len(self._text))
+            if content:
+                yield self._record() if content[0] in "{[" else self._stray_line()
+
+    def _advance(self, to: int) -> None:
+        self._line += self._text.count("\n", self._at, to)
+        self._at = to
+
+    def _read_more(self, at_least: int = 0) -> bool:
+        kept = self._text[self._at :]
+        room = MAX_RECORD + 1 - len(kept)
+        more = self._stream.read(min(at_least, room)) if at_least else ""
+        more += self._stream.readline(room - len(more))
+        if len(more) >= room:
+            message = f"holds a record of over {MAX_RECORD // 2**20} MiB, the limit; write one run a line"
+            raise InputError(message, self._path, self._line)
+        self._text, self._at = kept + more, 0
+        return bool(more)
+
+    def _take_line(self) -> str:
+        start = self._at
+        self._advance(self._text.find("\n", start) + 1 or len(self._text))
+        return self._text[start : self._at]
+
+    def _stray_line(self) -> InputError:
+        line = self._line
+        return InputError(f"is not a JSON object or list: {shorten(self._take_line(), 40)}", self._path, line)
+
+    def _record(self) -> Record | InputError:
+        indent = self._at - self._text.rfind("\n", max(self._at - 80, 0), self._at) - 1
+        while True:
+            try:
+                value, end = _DECODER.raw_decode(self._text, self._at)
+                break
+            except json.JSONDecodeError as error:
+                line = self._line + self._text.count("\n", self._at, error.pos)
+                cut = error.pos >= len(self._text)
+                if cut and self._read_more(max(3 * (len(self._text) - self._at), _FIRST_CHUNK)):
+                    continue
+                return self._skip_broken(_explain(error, cut), line, indent)
+            except RecursionError:
+                return self._skip_broken(TOO_DEEP, self._line, indent)
+            except ValueError:
+                return self._skip_broken("holds a number with too many digits", self._line, indent)
+        written, line = self._text[self._at : end], self._line
+        self._advance(end)
+        try:
+            require_unicode(written, self._path, line)
+            return (
+                Record(value, self._path, line) if self._line == line else _located(written, self._path, line)
+            )
+        except InputError as error:
+            return error
+
+    def _skip_broken(self, message: str, line: int, indent: int) -> InputError:
+        """Goes on at the next line that is not indented under the broken record."""
+        last = self._line
+        self._take_line()
+        while self._at < len(self._text) or self._read_more():
+            start, number = self._at, self._line
+            text = self._take_line()
+            if bare := text.lstrip():
+                if len(text) - len(bare) <= indent and not bare.startswith(("}", "]", '"', ",")):
+                    self._at, self._line = start, number
+                    break
+                last = number
+        if line > last:  # the parser ran on into the next record
+            message, line = _CUT_SHORT, last
+        return InputError(message, self._path, line)
+
+
+_CUT_SHORT = "is not valid JSON: the record is cut short"
+
+
+def _explain(error: json.JSONDecodeError, cut: bool) -> str:
+    if cut or error.msg.startswith("Unterminated") or error.doc[error.pos] == "\n":
+        return _CUT_SHORT
+    return f"is not valid JSON: {error.msg.removesuffix(' at').lower()} at column {error.colno}"
+
+
+def _located(text: str, path: str, first_line: int) -> Record:
+    """Parses a record of several lines again. The parser finishes objects in the order that they close."""
+    closed: list[dict[str, Any]] = []
+
+    def note(found: dict[str, Any]) -> dict[str, Any]:
+        closed.append(found)
+        return found
+
+    try:
+        value = json.loads(text, object_hook=note)
+    except RecursionError:
+        raise InputError(TOO_DEEP, path, first_line) from None
+    lines: dict[int, int] = {}
+    opened: list[int] = []
+    at, line = 0, first_line
+    while brace := _NEXT_BRACE.match(text, at):
+        line += text.count("\n", at, brace.end())
+        at = brace.end()
+        if text[at - 1] == "{":
+            opened.append(line)
+        else:
+            lines[id(closed[len(lines)])] = opened.pop()
+    return Record(value, path, first_line, lines)
