@@ -50,3 +50,7 @@ class RunReport:
 
     def at_least(self, severity: Severity) -> list[Finding]:
         return [finding for finding in self.findings if RANK[finding.severity] >= RANK[severity]]
+
+    def line_of(self, step: int) -> int | None:
+        """The line of the file on which a step was written."""
+        return self.trace.steps[step].line or self.line

@@ -52,3 +52,11 @@ def shorten(text: str, limit: int = 80) -> str:
     """Redacts before cutting, since half a key no longer looks like one."""
     text = " ".join(redact(text[: limit + 2000]).split())
     return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def escape_json(document: str) -> str:
+    """The same JSON, with escapes for what a terminal would run or a line reader would split at."""
+    if document.isascii():
+        return document
+    unsafe = r"[\x80-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
+    return re.sub(unsafe, lambda found: f"\\u{ord(found[0]):04x}", document)

@@ -1,0 +1,76 @@
+"""Output formats. A reporter is handed one run at a time and keeps none, so memory stays flat."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pkgutil import resolve_name
+from typing import TextIO
+
+from tracelint.errors import InputError
+from tracelint.findings import RANK, RunReport
+from tracelint.patterns import SlowPatternError
+
+# By name, so that only the one in use is imported.
+OUTPUT_FORMATS = {
+    "text": "tracelint.reports.text:TextReporter",
+    "json": "tracelint.reports.json:JsonReporter",
+}
+
+
+@dataclass
+class Totals:
+    runs: int = 0
+    tool_calls: int = 0
+    unreadable: int = 0
+    findings: Counter[str] = field(default_factory=Counter)  # by severity
+
+    def reaches(self, severity: str) -> bool:
+        return any(RANK[found] >= RANK[severity] for found in self.findings)
+
+
+@dataclass
+class Reporter:
+    out: TextIO
+    show_notes: bool = False
+
+    def __post_init__(self) -> None:
+        self.start()
+
+    def start(self) -> None:
+        """Called before the first run."""
+
+    def run(self, report: RunReport) -> None:
+        """Called for each run, in input order."""
+
+    def error(self, error: InputError) -> None:
+        """Called for input that could not be read. The command also names it on standard error."""
+
+    def finish(self, totals: Totals) -> None:
+        """Called last, also when a slow pattern ends the command early."""
+
+
+def reporter_for(output_format: str, out: TextIO, show_notes: bool) -> Reporter:
+    kind: type[Reporter] = resolve_name(OUTPUT_FORMATS[output_format])
+    return kind(out, show_notes)
+
+
+def write_report(items: Iterable[RunReport | InputError], reporter: Reporter) -> Totals:
+    totals = Totals()
+    try:
+        for item in items:
+            if isinstance(item, InputError):
+                totals.unreadable += 1
+                reporter.error(item)
+            else:
+                totals.runs += 1
+                totals.tool_calls += item.tool_calls
+                for finding in item.findings:
+                    totals.findings[finding.severity] += 1
+                reporter.run(item)
+    except SlowPatternError as error:
+        totals.unreadable += 1
+        reporter.error(error)
+        reporter.finish(totals)
+        raise
+    reporter.finish(totals)
+    return totals

@@ -1,0 +1,84 @@
+"""One safe line for a step of a trace, cut to fit round the part that a finding quotes."""
+
+import json
+import unicodedata
+from dataclasses import dataclass
+
+from tracelint.payloads import as_text, decode
+from tracelint.safe_text import printable
+from tracelint.trace import Message, Step, ToolCall
+
+# Text is redacted this far past what is shown, since half a secret no longer looks like one.
+_MARGIN = 8000
+_CUT = "…"
+
+
+@dataclass(frozen=True, slots=True)
+class Excerpt:
+    before: str
+    quoted: str  # empty when there is no quote, or it is not in the text
+    after: str
+
+    @property
+    def text(self) -> str:
+        return self.before + self.quoted + self.after
+
+
+def describe(step: Step) -> tuple[str, str]:
+    """The kind of a step, and its whole text, which is not yet safe to show."""
+    if isinstance(step, Message):
+        return "reply" if step.role == "assistant" else step.role, step.content
+    if isinstance(step, ToolCall):
+        arguments = as_text(step.args) if step.raw_text is None else step.raw_text
+        return "call", f"{step.name} {'(arguments not recorded)' if step.args_unavailable else arguments}"
+    if step.content_unavailable:
+        return "result", step.error or "(content not recorded)"
+    text = "" if step.content is None else decode(step.content).text
+    if step.error and step.error not in text:
+        text = f"{step.error} {text}"
+    return "result", text or "(empty)"
+
+
+def columns(text: str) -> int:
+    """How wide a terminal draws the text."""
+    if text.isascii():
+        return len(text)
+    visible = (c for c in text if unicodedata.category(c) not in ("Mn", "Me"))
+    return sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in visible)
+
+
+def excerpt(text: str, quote: str, width: int) -> Excerpt:
+    quote = _as_written(quote.strip(), text)
+    start = text.find(quote)
+    line = _one_line(text[max(start - _MARGIN, 0) : start + 2 * _MARGIN])
+    quoted = _one_line(quote[:_MARGIN])[: width + 1]
+    if not quoted or quoted not in line:
+        return Excerpt(_head(_one_line(text[:_MARGIN]), width), "", "")
+    before, _, after = line.partition(quoted)
+    quoted = _head(quoted, width - 2)
+    if quoted.endswith(_CUT):
+        after = ""
+    room = width - columns(quoted)
+    before = _head(before[::-1], max(room - columns(after[:width]), room // 2))[::-1]
+    return Excerpt(before, quoted, _head(after, room - columns(before)))
+
+
+def _as_written(quote: str, text: str) -> str:
+    """A quote is a decoded value, and the text may hold it as a JSON or Python string."""
+    if not quote:
+        return ""
+    literals = (json.dumps(quote, ensure_ascii=False), json.dumps(quote), repr(quote))
+    return next((spelling for spelling in (*literals, quote) if spelling in text), "")
+
+
+def _one_line(text: str) -> str:
+    return printable(" ".join(text.split()))
+
+
+def _head(text: str, width: int) -> str:
+    if columns(text[: 4 * width]) <= width and len(text) <= 4 * width:
+        return text
+    text = text[: max(width - 1, 0)]
+    while text and columns(text) >= width:
+        text = text[:-1]
+    return text + _CUT

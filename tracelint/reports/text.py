@@ -1,0 +1,153 @@
+"""The report for people: each finding with the steps that show it, then what went unchecked."""
+
+import os
+from dataclasses import dataclass, field
+from typing import TextIO
+
+from tracelint.errors import InputError
+from tracelint.findings import RANK, Evidence, Finding, RunReport
+from tracelint.reports import Reporter, Totals
+from tracelint.reports.excerpts import columns, describe, excerpt
+from tracelint.safe_text import printable, shorten
+
+_STYLES = {"error": "1;31", "warning": "1;33", "note": "1;36", "good": "1;32", "bold": "1", "frame": "34"}
+_KIND_WIDTH = 8
+_PAGE_WIDTH = 120
+_MAX_GAPS_SHOWN = 10
+_MAX_GAPS_KEPT = 1000
+_MAX_ERRORS_A_FILE = 20
+
+
+class Painter:
+    """Plain ANSI colours: importing rich would double the start-up."""
+
+    def __init__(self, out: TextIO) -> None:
+        wanted = os.environ.get("FORCE_COLOR") or (out.isatty() and os.environ.get("TERM") != "dumb")
+        self._enabled = bool(wanted) and not os.environ.get("NO_COLOR")
+
+    def __call__(self, style: str, text: str) -> str:
+        return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if self._enabled else text
+
+
+class ErrorLog:
+    """Names bad input, without a screenful for a file that is no trace at all."""
+
+    def __init__(self, out: TextIO) -> None:
+        self._out = out
+        self._paint = Painter(out)
+        self._path: str | None = None
+        self._in_file = 0
+        self.count = 0
+
+    def add(self, error: InputError) -> None:
+        self.count += 1
+        self._in_file = self._in_file + 1 if error.path == self._path else 1
+        self._path = error.path
+        if self._in_file == _MAX_ERRORS_A_FILE + 1:
+            more = "more of this file cannot be read; `check --output-format json` lists every line"
+            error = InputError(more, error.path)
+        if self._in_file <= _MAX_ERRORS_A_FILE + 1:
+            self._out.write(f"{self._paint('error', 'error')}: {printable(str(error))}\n")
+
+
+@dataclass
+class _Gaps:
+    """What one remedy would let the rules check."""
+
+    reason: str
+    runs: int = 0
+    rules: dict[str, None] = field(default_factory=dict)
+    tools: dict[str, None] = field(default_factory=dict)
+    reasons_differ: bool = False
+
+
+class TextReporter(Reporter):
+    def start(self) -> None:
+        self._paint = Painter(self.out)
+        self._gaps: dict[str, _Gaps] = {}
+        terminal = os.get_terminal_size(self.out.fileno()).columns if self.out.isatty() else 0
+        self._width = max(terminal or _PAGE_WIDTH, 60)
+
+    def run(self, report: RunReport) -> None:
+        for finding in report.findings:
+            if self.show_notes or finding.severity != "note":
+                self.out.write("\n".join(self._finding(finding, report)) + "\n\n")
+        self._count_gaps(report)
+
+    def finish(self, totals: Totals) -> None:
+        self.out.write("\n".join([*self._unchecked(), self._summary(totals)]) + "\n")
+
+    def _finding(self, finding: Finding, report: RunReport) -> list[str]:
+        paint = self._paint
+        place = ":".join(str(part) for part in (report.path, report.line_of(finding.step)) if part)
+        lines = [
+            paint(finding.severity, f"{finding.severity}[{finding.rule}]")
+            + paint("bold", f": {printable(finding.message)}"),
+            f" {paint('frame', '-->')} {printable(place)} (run {printable(shorten(report.id))})",
+        ]
+        shown = sorted(dict.fromkeys(finding.related), key=lambda evidence: evidence.step)
+        if all(evidence.step != finding.step for evidence in shown):
+            shown = sorted([*shown, Evidence(finding.step)], key=lambda evidence: evidence.step)
+        gutter = max(3, len(str(shown[-1].step + 1)) + 1)
+        previous = None
+        for evidence in shown:
+            kind, text = describe(report.trace.steps[evidence.step])
+            part = excerpt(text, evidence.quote, self._width - gutter - _KIND_WIDTH - 3)
+            if previous != (previous := (evidence.step, part.text)):
+                number = paint("frame", f"{evidence.step + 1:>{gutter}} |")
+                lines.append(f"{number} {printable(kind):<{_KIND_WIDTH}}{part.text}")
+            if part.quoted or evidence.label:
+                indent = _KIND_WIDTH + (columns(part.before) if part.quoted else 0)
+                mark = f"{'^' * columns(part.quoted) or '='} {printable(evidence.label)}".rstrip()
+                bar = paint("frame", f"{'':>{gutter}} |")
+                lines.append(f"{bar} {' ' * indent}{paint(finding.severity, mark)}")
+        return lines
+
+    def _count_gaps(self, report: RunReport) -> None:
+        counted = set()
+        for item in report.unchecked:
+            if item.remedy not in self._gaps:
+                if len(self._gaps) >= _MAX_GAPS_KEPT:
+                    continue
+                self._gaps[item.remedy] = _Gaps(item.reason)
+            gaps = self._gaps[item.remedy]
+            gaps.runs += item.remedy not in counted
+            counted.add(item.remedy)
+            gaps.rules[item.rule] = None
+            gaps.reasons_differ |= item.reason != gaps.reason
+            if item.tool and len(gaps.tools) < _MAX_GAPS_KEPT:
+                gaps.tools[item.tool] = None
+
+    def _unchecked(self) -> list[str]:
+        lines = []
+        ranked = sorted(self._gaps.items(), key=lambda pair: -pair[1].runs)
+        for remedy, gaps in ranked[:_MAX_GAPS_SHOWN]:
+            reason = printable(gaps.reason) + (", and the like" if gaps.reasons_differ else "")
+            title = self._paint("note", f"unchecked[{', '.join(gaps.rules)}]")
+            lines.append(f"{title} in {_counted(gaps.runs, 'run')}: {reason}")
+            if tools := [printable(shorten(tool)) for tool in list(gaps.tools)[:5]]:
+                more = f" and {len(gaps.tools) - len(tools)} more" if len(gaps.tools) > len(tools) else ""
+                lines.append(f"  tools: {', '.join(tools)}{more}")
+            lines.append(f"  fix: {printable(remedy)}")
+        if len(ranked) > _MAX_GAPS_SHOWN:
+            lines.append("More went unchecked; --output-format json lists it all.")
+        return [*lines, ""] if lines else []
+
+    def _summary(self, totals: Totals) -> str:
+        found = totals.findings
+        parts = [
+            self._paint(level, _counted(found[level], level)) for level in reversed(RANK) if found[level]
+        ]
+        if totals.runs and not found["error"]:
+            parts.insert(0, "no errors" if totals.unreadable else self._paint("good", "no errors"))
+        if found["note"] and not self.show_notes:
+            parts[-1] += " (--notes shows them)"
+        checked = f"Checked {_counted(totals.runs, 'run')} with {_counted(totals.tool_calls, 'tool call')}"
+        summary = f"{checked}: {', '.join(parts)}." if totals.runs else "No run was checked."
+        if totals.unreadable:
+            summary += " " + self._paint("error", f"{_counted(totals.unreadable, 'problem')} with the input.")
+        return summary
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
