@@ -1,25 +1,27 @@
 """What tracelint exports to muteval. They ship together, so this is no promise to other programs."""
 
-from tracelint.contracts import ToolContract
+from tracelint.contracts import ContractSource, ToolContract
 from tracelint.documents import Node, file_schema, load_document
 from tracelint.engine import Linter
 from tracelint.errors import unknown
 from tracelint.findings import RANK, Severity
 from tracelint.outcomes import Outcome, judge
 from tracelint.patterns import Pattern
-from tracelint.payloads import Payload, as_text, decode
+from tracelint.payloads import Payload, as_text, decode, parse_text
 from tracelint.predicates import ABSENT, Condition, Predicate
 from tracelint.readers import read_data, to_native
 from tracelint.rules import Rule, built_in_rules
 from tracelint.run import Call, Run
 from tracelint.safe_text import printable, redact, shorten
-from tracelint.validation import Schema
+from tracelint.trace import Step
+from tracelint.validation import Schema, UnusableSchemaError
 
 __all__ = [
     "ABSENT",
     "RANK",
     "Call",
     "Condition",
+    "ContractSource",
     "Linter",
     "Node",
     "Outcome",
@@ -30,13 +32,16 @@ __all__ = [
     "Run",
     "Schema",
     "Severity",
+    "Step",
     "ToolContract",
+    "UnusableSchemaError",
     "as_text",
     "built_in_rules",
     "decode",
     "file_schema",
     "judge",
     "load_document",
+    "parse_text",
     "printable",
     "read_data",
     "redact",
