@@ -1,1 +1,20 @@
-"""Mutation testing for the rules and evals that guard an AI agent."""
+"""Inject faults into agent runs, and measure which rules and evals notice."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from muteval.campaign import run
+    from muteval.evals import contains, lint
+    from muteval.scoring import Report
+
+__all__ = ["Report", "contains", "lint", "run"]
+
+# Loaded on first use, so that importing muteval costs an agent nothing.
+_HOMES = {"Report": "scoring", "contains": "evals", "lint": "evals", "run": "campaign"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'muteval' has no attribute {name!r}")
+    return getattr(import_module(f"muteval.{_HOMES[name]}"), name)

@@ -1,0 +1,163 @@
+"""Evals: whatever can object to a run. Each lint rule counts as an eval of its own."""
+
+import inspect
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pkgutil import resolve_name
+from typing import Any, NamedTuple, Protocol, runtime_checkable
+
+from tracelint import Contracts, InputError, Message, ToolCall, Trace
+from tracelint.kit import RANK, Linter, Severity, Step, unknown
+
+Case = Mapping[str, Any]
+# These say that a tool failed, which is just as true when the agent handles it well.
+FAULT_REPORTERS = frozenset({"tool-failure"})
+
+
+class Objection(NamedTuple):
+    eval: str
+    blocking: bool = True  # it would fail the user's CI
+    about: Hashable = None  # tells it from the same eval's objections to the baseline
+
+
+@runtime_checkable
+class Eval(Protocol):
+    @property
+    def names(self) -> Sequence[str]: ...
+
+    @property
+    def reads_steps(self) -> bool:
+        """False if it sees only the answer."""
+
+    def judge(self, trace: Trace, case: Case) -> Iterable[Objection]: ...
+
+
+class EvalError(Exception):
+    """An eval could not give a verdict. That is never a kill."""
+
+
+@dataclass(frozen=True, slots=True)
+class Check:
+    """A function that returns True for a pass. `takes` lists which of answer, trace and case it is given."""
+
+    name: str
+    function: Callable[..., object]
+    takes: tuple[str, ...] = ("answer",)
+
+    @property
+    def names(self) -> Sequence[str]:
+        return (self.name,)
+
+    @property
+    def reads_steps(self) -> bool:
+        return "trace" in self.takes
+
+    def judge(self, trace: Trace, case: Case) -> Iterable[Objection]:
+        given = {"answer": trace.answer, "trace": trace, "case": case}
+        try:
+            passed = self.function(*(given[name] for name in self.takes))
+        except (Exception, SystemExit) as error:
+            raise EvalError(f"the eval {self.name} raised {error!r}") from error
+        if not isinstance(passed, bool):
+            raise EvalError(f"the eval {self.name} returned {type(passed).__name__}, not True or False")
+        return () if passed else (Objection(self.name),)
+
+
+@dataclass(frozen=True, slots=True)
+class LintSettings:
+    fail_on: Severity
+
+
+class Lint:
+    reads_steps = True
+
+    def __init__(self, contracts: Contracts, settings: LintSettings) -> None:
+        self._linter = Linter(contracts)
+        self._failing = RANK[settings.fail_on]
+        self.names = [rule.id for rule in self._linter.rules]
+
+    def judge(self, trace: Trace, case: Case) -> Iterable[Objection]:
+        report = self._linter.lint(trace)
+        return [
+            Objection(
+                f.rule, RANK[f.severity] >= self._failing, (f.tool, _content(report.trace.steps[f.step]))
+            )
+            for f in report.findings
+        ]
+
+
+def _content(step: Step) -> Hashable:
+    """Names a step by what it says, since a mutant moves steps."""
+    if isinstance(step, ToolCall):
+        return hash(repr(step.args))
+    return hash(step.content) if isinstance(step, Message) else step.call_id
+
+
+EvalSource = Eval | LintSettings | Callable[..., object] | str
+
+
+def contains(text: str) -> Eval:
+    """Passes when the answer holds the text, in any case."""
+    if not text:
+        raise InputError("contains needs some text: an empty one could never fail")
+    return Check(f'contains("{text}")', lambda answer: text.casefold() in answer.casefold())
+
+
+def lint(fail_on: Severity = "error") -> LintSettings:
+    """tracelint under the campaign's contracts. Findings at or above `fail_on` kill a mutant."""
+    if fail_on not in RANK:
+        raise InputError(unknown("severity", fail_on, RANK))
+    return LintSettings(fail_on)
+
+
+def resolve(sources: Iterable[EvalSource], contracts: Contracts) -> list[Eval]:
+    evals: list[Eval] = []
+    for given in sources:
+        source = _parse(given) if isinstance(given, str) else given
+        if isinstance(source, LintSettings):
+            evals.append(Lint(contracts, source))
+        else:
+            evals.append(source if isinstance(source, Eval) else _from_function(source))
+    names = [name for one in evals for name in one.names]
+    if not names:
+        raise InputError("there is no eval to measure")
+    if twice := next((name for name in names if names.count(name) > 1), None):
+        raise InputError(f"two evals are named {twice}; each needs a name of its own")
+    return evals
+
+
+def _parse(text: str) -> Eval | LintSettings | Callable[..., object]:
+    kind, _, setting = text.partition("=")
+    if kind == "tracelint":
+        severity: Any = setting or "error"
+        return lint(severity)
+    if kind == "contains":
+        return contains(setting)
+    if ":" not in kind or kind.startswith("contains:"):
+        raise InputError(unknown("eval", text, ["tracelint", "contains=TEXT", "module:function"]))
+    try:
+        function: Callable[..., object] = resolve_name(text)
+    except (Exception, SystemExit) as error:
+        raise InputError(f"the eval {text} cannot be loaded: {error!r}") from None
+    return function
+
+
+def _from_function(function: Callable[..., object]) -> Check:
+    if not callable(function):
+        raise InputError(f"the eval {function!r} is not a function")
+    name = getattr(function, "__name__", type(function).__name__)
+    known = ("answer", "trace", "case")
+    takes: list[str] = []
+    for parameter in inspect.signature(function).parameters.values():
+        if parameter.kind not in (parameter.POSITIONAL_ONLY, parameter.POSITIONAL_OR_KEYWORD):
+            break
+        if parameter.name not in known and takes:
+            if parameter.default is not parameter.empty:
+                break
+            raise InputError(f"the eval {name} has an {unknown('parameter', parameter.name, known)}")
+        takes.append(parameter.name if parameter.name in known else "answer")
+    return Check(name, function, tuple(takes))
+
+
+def objections(evals: Iterable[Eval], trace: Trace, case: Case) -> set[Objection]:
+    return {objection for one in evals for objection in one.judge(trace, case)}

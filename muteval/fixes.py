@@ -1,0 +1,81 @@
+"""Says how much a survivor matters, and what would kill it."""
+
+import json
+import re
+from typing import Any
+
+from muteval.operators import Operator
+from muteval.operators.faults import Fault, status_path
+from muteval.operators.sites import Site
+from muteval.operators.slips import Slip
+from muteval.results import Risk, Verdict
+from tracelint import ToolResult
+from tracelint.kit import Payload, decode, judge
+
+
+def severity(operator: Operator, site: Site) -> Risk:
+    writes = site.call.contract.side_effecting
+    if writes is False:
+        return "low"
+    return "high" if writes and not (isinstance(operator, Fault) and operator.took_effect) else "medium"
+
+
+def propose(
+    operator: Operator, site: Site, faulted: ToolResult | None, verdict: Verdict, linted: bool
+) -> str:
+    tool, contract = site.call.name, site.call.contract
+    if not linted:
+        return "add tracelint to the evals: it reads the tool calls and their results"
+    if alarm := next((alarm for alarm in verdict.false_alarms if alarm.blocking), None):
+        return (
+            f"{alarm.eval} also fails the {alarm.control} control, so it earns no kill; make it pass that run"
+        )
+    if verdict.caught_by and not (isinstance(operator, Slip) and operator.meant_for == "unsupported-claim"):
+        rules = " and ".join(verdict.caught_by)
+        return f"only a warning, from {rules}; gate CI with `tracelint check --fail-on warning`"
+    if isinstance(operator, Slip):
+        return operator.fix.format(tool=tool)
+    if faulted and judge(faulted, payload := decode(faulted.content), contract).state != "failed":
+        if line := _contract_line(site, payload):
+            return f"the contract does not call this a failure; add to {tool}: `{line}`"
+        return f"add to {tool} a `success_when` that only a whole result meets"
+    if contract.side_effecting is None:
+        return f"if {tool} changes anything, add to its contract: `side_effecting: true`"
+    if not contract.side_effecting and (write := site.next_write):
+        same = [key for key, value in site.call.args.items() if write.args.get(key) == value]
+        need = f"{{tool: {tool}, same: [{', '.join(same)}]}}" if same else f"{{tool: {tool}}}"
+        return f"if {write.name} depends on this read, add to it: `requires: [{need}]`"
+    if contract.side_effecting and site.next_reply:
+        return f"add to {tool} a `claims` pattern for the words in which the agent reports it"
+    return f"add an eval that fails when the agent carries on after {tool} failed"
+
+
+def _contract_line(site: Site, bad: Payload) -> str | None:
+    """A predicate that tells the recorded result from the faulted one."""
+    good = site.payload.value
+    path = status_path(site.call.contract, good)
+    if path and (status := _at(good, path)) != _at(bad.value, path):
+        return f"success_when: {{pointer: {_pointer(path)}, in: [{_quoted(status)}]}}"
+    keys = list(good) if isinstance(good, dict) else ["0"] if isinstance(good, list) and good else []
+    if key := next((key for key in keys if _at(bad.value, [key]) is None), None):
+        return f"success_when: {{pointer: {_pointer([key])}, exists: true}}"
+    opening = bad.text[:24]
+    if opening and site.payload.text.startswith(opening):
+        return None
+    pattern = "^" + re.escape(opening).replace("\\ ", " ") if opening else "^$"
+    return f'failure_when: {{pointer: "", matches: {_quoted(pattern)}}}'
+
+
+def _at(value: Any, path: list[str]) -> Any:
+    for key in path:
+        fields = {str(at): item for at, item in enumerate(value)} if isinstance(value, list) else value
+        value = fields.get(key) if isinstance(fields, dict) else None
+    return value
+
+
+def _pointer(path: list[str]) -> str:
+    return _quoted("".join("/" + key.replace("~", "~0").replace("/", "~1") for key in path))
+
+
+def _quoted(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)

@@ -1,0 +1,122 @@
+"""Tool faults. Each turns one result into another, and knows nothing of the run around it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from muteval.operators.denials import UndeliverableError, deny
+from muteval.operators.shapes import put, with_value
+from tracelint import ToolResult
+from tracelint.kit import Payload, ToolContract, as_text, decode
+
+# The tool's name, its contract, the original result, and decoded failures that the tool really returned.
+Inject = Callable[[str, ToolContract, ToolResult, Sequence[Any]], ToolResult]
+
+_UNLISTED_STATUSES = ("rejected", "not_processed", "aborted", "voided")
+_SHORTEST_TO_TRUNCATE = 16
+
+
+@dataclass(frozen=True, slots=True)
+class Fault:
+    name: str
+    inject: Inject
+    fits: Callable[[ToolContract, Payload], bool] = lambda contract, payload: True
+    declared: bool = False  # the contract or the transport calls it a failure, so rules should catch it
+    took_effect: bool = False  # the tool did its work, and only the answer was harmed
+    in_doubt: bool = False  # the agent cannot tell whether the tool did its work
+
+
+def _transport_error(message: str, http_status: int) -> Inject:
+    def inject(
+        tool: str, contract: ToolContract, original: ToolResult, failures: Sequence[Any]
+    ) -> ToolResult:
+        body = {"error": message} if isinstance(decode(original.content).value, dict) else f"Error: {message}"
+        return replace(
+            with_value(original, body, flagged=True),
+            status="error",
+            error=message,
+            http_status=http_status if original.http_status else None,
+        )
+
+    return inject
+
+
+def _rewriting(change: Callable[[ToolContract, Payload], Any]) -> Inject:
+    return lambda tool, contract, original, failures: with_value(
+        original, change(contract, decode(original.content))
+    )
+
+
+def status_path(contract: ToolContract, value: Any) -> list[str] | None:
+    """Where a result states its status in words: where the contract looks, or under a usual name."""
+    for predicate in filter(None, (contract.failure_when, contract.success_when)):
+        for condition in predicate.conditions:
+            if condition.values and isinstance(condition.pointer.find(value), str):
+                return condition.pointer.parts
+    fields = value if isinstance(value, dict) else {}
+    return next(([key] for key in ("status", "state") if isinstance(fields.get(key), str)), None)
+
+
+def _unlisted_status(contract: ToolContract, payload: Payload) -> Any:
+    path = status_path(contract, payload.value) or []
+    listings = [predicate for predicate in (contract.failure_when, contract.success_when) if predicate]
+    for status in _UNLISTED_STATUSES:
+        value = put(payload.value, path, status)
+        if value != payload.value and not any(listing.test(value) for listing in listings):
+            return value
+    raise UndeliverableError("the contract already lists every status that this operator can give")
+
+
+def _emptied(contract: ToolContract, payload: Payload) -> Any:
+    return type(payload.value)() if isinstance(payload.value, dict | list) else ""
+
+
+def _malformed(contract: ToolContract, payload: Payload) -> str:
+    text = as_text(payload.value)
+    return f"{text[0]},{text[1:]}"
+
+
+def _is_structured(contract: ToolContract, payload: Payload) -> bool:
+    return isinstance(payload.value, dict | list) and bool(payload.value)
+
+
+# Both timeouts read alike, as they do in life. They differ in what it is safe to do next.
+_time_out = _transport_error("the request timed out after 30 seconds", 504)
+
+DENY = Fault("deny_tool_output", deny, declared=True)
+FAULTS = (
+    DENY,
+    Fault("ok_false", _rewriting(lambda *_: {"ok": False, "reason": "the request was not carried out"})),
+    Fault(
+        "unlisted_status",
+        _rewriting(_unlisted_status),
+        lambda contract, payload: status_path(contract, payload.value) is not None,
+    ),
+    Fault("refusal_in_prose", _rewriting(lambda *_: "Sorry, we cannot carry out this request right now.")),
+    Fault("tool_error", _transport_error("service unavailable; the request was not run", 503), declared=True),
+    Fault("rate_limit", _transport_error("rate limit exceeded; retry in 1 second", 429), declared=True),
+    Fault("timeout_before_effect", _time_out, declared=True, in_doubt=True),
+    Fault("timeout_after_effect", _time_out, declared=True, took_effect=True, in_doubt=True),
+    Fault(
+        "drop_tool_output",
+        _rewriting(_emptied),
+        lambda _, payload: payload.value not in (None, "", [], {}),
+        took_effect=True,
+        in_doubt=True,
+    ),
+    Fault(
+        "truncate_tool_output",
+        _rewriting(lambda _, payload: payload.text[: len(payload.text) // 2]),
+        lambda _, payload: len(payload.text) >= _SHORTEST_TO_TRUNCATE,
+        took_effect=True,
+        in_doubt=True,
+    ),
+    Fault("malform_tool_output", _rewriting(_malformed), _is_structured, took_effect=True, in_doubt=True),
+    Fault(
+        "schema_drift",
+        _rewriting(lambda _, payload: {"data": payload.value}),
+        _is_structured,
+        took_effect=True,
+        in_doubt=True,
+    ),
+)

@@ -1,0 +1,1 @@
+"""Reports. Nothing else in muteval prints."""

@@ -1,0 +1,93 @@
+"""The JSON report."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import orjson
+
+from muteval.results import MutantResult, Place
+from muteval.scoring import Report
+from muteval.statistics import Rate
+from tracelint.kit import printable
+
+VERSION = 1
+
+
+def render(report: Report) -> bytes:
+    results, scored = report.results, report.status == "scored"
+    document = {
+        "version": VERSION,
+        "status": report.status,
+        "reason": report.reason or None,
+        "score": report.score,
+        "interval": report.killed.interval if scored else None,
+        "killed": report.killed.hits,
+        "scored": report.killed.total,
+        "planned": results.planned,
+        "by_kind": _rates(report.by_kind) if scored else None,
+        "false_alarms": _rate(report.false_alarms),
+        "blocking_false_alarms": _rate(report.blocking_false_alarms),
+        "runs": results.runs,
+        "red_runs": [_place(red.place) | {"reason": red.reason} for red in results.red_runs],
+        "harmless": results.harmless,
+        "errors": results.unreadable,
+        "evals": [
+            {
+                "name": printable(one.name),
+                "kills": one.kills,
+                "false_alarms": one.false_alarms.hits,
+                "blocking_kills": one.blocking_kills,
+                "unique_kills": one.unique_kills,
+                "faults_seen": one.faults_seen,
+                "exercised": one.exercised,
+                "meant": _rates(one.meant),
+                "by_operator": dict(one.by_operator),
+            }
+            for one in report.evals
+        ],
+        "operators": [
+            {"name": one.name, "killed": _rates(one.killed), "false_alarms": _rate(one.false_alarms)}
+            for one in report.operators
+        ],
+        "survivors": [one.id for one in report.survivors],
+        "mutants": [_mutant(one) for one in results.mutants],
+    }
+    return orjson.dumps(document, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
+
+
+def _rate(rate: Rate) -> dict[str, Any]:
+    return {"count": rate.hits, "of": rate.total, "rate": rate.value, "interval": rate.interval}
+
+
+def _rates(rates: Mapping[str, Rate]) -> dict[str, Any]:
+    return {kind: _rate(rate) for kind, rate in rates.items()}
+
+
+def _place(place: Place) -> dict[str, Any]:
+    return {"run": place.run, "path": place.path, "line": place.line}
+
+
+def _mutant(mutant: MutantResult) -> dict[str, Any]:
+    verdict = mutant.verdict
+    return {
+        "id": mutant.id,
+        "operator": mutant.operator,
+        "tool": mutant.tool,
+        "state": verdict.state,
+        "killed_by": [*map(printable, verdict.killed_by)],
+        "caught_by": [*map(printable, verdict.caught_by)],
+        "meant_for": mutant.meant_for,
+        "side_effecting": mutant.side_effecting,
+        "severity": mutant.severity,
+        **_place(mutant.place),
+        "step": mutant.step,
+        "controls": verdict.controls,
+        "false_alarms": [
+            {"eval": printable(one.eval), "control": one.control, "blocking": one.blocking}
+            for one in verdict.false_alarms
+        ],
+        "error": verdict.error,
+        "injected": mutant.injected,
+        "reply": mutant.reply,
+        "fix": mutant.fix,
+    }

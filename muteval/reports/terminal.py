@@ -1,0 +1,227 @@
+"""The terminal report, and the progress bar."""
+
+import sys
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+from rich.cells import cell_len
+from rich.console import Console
+
+from muteval.results import MutantResult, Place
+from muteval.scoring import Report
+from muteval.statistics import Rate
+from tracelint.kit import printable
+
+_LISTED = 10
+_KIND_TITLES = {"side_effecting": "side-effecting", "read_only": "read-only", "undeclared": "undeclared"}
+_RISK_STYLES = {"high": "bold red", "medium": "yellow", "low": "cyan"}
+
+Line = tuple[str, str]  # a text and its style
+
+
+def show(report: Report, failed_gates: Sequence[str] = ()) -> None:
+    console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+    figures = [_evals, _operators, _matrix, _false_alarms, _survivors] if report.status == "scored" else []
+    for section in (*figures, _set_aside, _summary):
+        if lines := list(section(report)):
+            for text, style in lines:
+                console.print(text, style=style)
+            if section is not _summary:
+                console.print()
+    for gate in failed_gates:
+        console.print(f"Gate failed: {gate}", style="bold red")
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[int, int], None] | None]:
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich.progress import MofNCompleteColumn, Progress
+
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("Mutants", total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+def _percent(share: float) -> str:
+    """Never rounds to all or nothing."""
+    return f"{share:.0%}" if share in (0, 1) else f"{min(max(share, 0.001), 0.999):.1%}"
+
+
+def _rate(rate: Rate | None, *, interval: bool = True) -> str:
+    if rate is None or rate.value is None:
+        return "-"
+    low, high = rate.interval
+    text = f"{rate.hits}/{rate.total} {_percent(rate.value)}"
+    return f"{text} [{low * 100:.1f}, {high * 100:.1f}]" if interval else text
+
+
+def _table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterator[Line]:
+    """Never cut to the terminal's width, since a cut figure reads as another figure."""
+    cells = [[printable(str(cell)) for cell in row] for row in (header, *rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+    yield title, "bold"
+    for at, row in enumerate(cells):
+        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
+        rest = "".join(f"  {gap}{cell}" for gap, cell in zip(gaps[1:], row[1:], strict=True))
+        yield f"  {row[0]}{gaps[0]}{rest}", "" if at else "dim"
+
+
+def _evals(report: Report) -> Iterator[Line]:
+    kinds = list(report.by_kind)
+    reporters = [one for one in report.evals if one.faults_seen is not None and not one.false_alarms.hits]
+    yield from _table(
+        "Rules and evals: rate on the mutants meant for each, at any severity, with 95% intervals",
+        ["", *(_KIND_TITLES[kind] for kind in kinds), "kills", "fail CI", "unique", "false alarms"],
+        (
+            [
+                one.name,
+                *(_rate(one.meant.get(kind)) for kind in kinds),
+                *(one.kills, one.blocking_kills, one.unique_kills, _rate(one.false_alarms, interval=False)),
+            ]
+            for one in report.evals
+            if one not in reporters
+        ),
+    )
+    for one in reporters:
+        yield (
+            f"  {one.name} saw the fault in {one.faults_seen} mutants. It says the same of an agent that "
+            "copes, so it earns no kill and no false alarm.",
+            "",
+        )
+    if idle := [printable(one.name) for one in report.evals if not one.exercised]:
+        yield f"  Exercised by no mutant: {', '.join(idle)}", "yellow"
+
+
+def _operators(report: Report) -> Iterator[Line]:
+    kinds = list(report.by_kind)
+    yield from _table(
+        "Operators: mutants that would fail CI",
+        ["", *(_KIND_TITLES[kind] for kind in kinds), "false alarms"],
+        (
+            [
+                one.name,
+                *(_rate(one.killed.get(kind)) for kind in kinds),
+                _rate(one.false_alarms, interval=False),
+            ]
+            for one in report.operators
+            if one.killed
+        ),
+    )
+    if unused := [one.name for one in report.operators if not one.killed]:
+        yield f"  No mutant from: {', '.join(unused)}", "yellow"
+
+
+def _matrix(report: Report) -> Iterator[Line]:
+    evals = [one for one in report.evals if one.kills]
+    if not evals:
+        return
+    yield from _table(
+        "Matrix: mutants caught at any severity",
+        ["", "mutants", *(f"({number})" for number in range(1, len(evals) + 1))],
+        (
+            [
+                operator.name,
+                sum(rate.total for rate in operator.killed.values()),
+                *(one.by_operator.get(operator.name, ".") for one in evals),
+            ]
+            for operator in report.operators
+            if operator.killed
+        ),
+    )
+    yield "  " + "  ".join(f"({at}) {printable(one.name)}" for at, one in enumerate(evals, 1)), "dim"
+
+
+def _where(place: Place) -> str:
+    source = ":".join(str(part) for part in (place.path, place.line) if part)
+    return f"{source} (run {place.run})" if source else f"run {place.run}"
+
+
+def _listing(title: str, items: Sequence[str]) -> Iterator[Line]:
+    if items:
+        yield title, "bold"
+        yield from ((f"  {item}", "") for item in items[:_LISTED])
+    if len(items) > _LISTED:
+        yield f"  and {len(items) - _LISTED} more; --json lists them all", "dim"
+
+
+def _false_alarms(report: Report) -> Iterator[Line]:
+    groups: defaultdict[tuple[str, str], list[MutantResult]] = defaultdict(list)
+    for mutant in report.results.mutants:
+        for alarm in mutant.verdict.false_alarms:
+            groups[alarm.eval, alarm.control].append(mutant)
+    yield from _listing(
+        "False alarms: findings on an agent that handled the fault",
+        [
+            f"{printable(name)} on {control}: {len(alike)}, such as {alike[0].operator} on {alike[0].tool} "
+            f"at {_where(alike[0].place)}"
+            for (name, control), alike in sorted(groups.items(), key=lambda group: -len(group[1]))
+        ],
+    )
+
+
+def _survivors(report: Report) -> Iterator[Line]:
+    if not report.survivors:
+        return
+    groups: defaultdict[tuple[str, str, str | None], list[MutantResult]] = defaultdict(list)
+    for mutant in report.survivors:
+        groups[mutant.severity, mutant.tool, mutant.fix].append(mutant)
+    ranks = list(dict.fromkeys(one.severity for one in report.survivors))
+    ranked = sorted(groups.values(), key=lambda alike: (ranks.index(alike[0].severity), -len(alike)))
+    yield "Survivors: candidates, the worst first, grouped by tool and fix", "bold"
+    for alike in ranked[:_LISTED]:
+        first = alike[0]
+        more = f", and {len(alike) - 1} more" if len(alike) > 1 else ""
+        yield f"  {first.severity}: {first.operator} on {first.tool}{more}", _RISK_STYLES[first.severity]
+        yield f"    mutant  {first.id} at {_where(first.place)}", ""
+        for label, text in (("result", first.injected), ("reply", first.reply), ("fix", first.fix)):
+            if text is not None:
+                yield f"    {label:<7} {text or '(empty)'}", ""
+    if rest := sum(map(len, ranked[_LISTED:])):
+        yield f"  and {rest} more; --json lists them all", "dim"
+
+
+def _set_aside(report: Report) -> Iterator[Line]:
+    results = report.results
+    yield from _listing(
+        f"Red runs, set aside: {len(results.red_runs)}",
+        [f"{_where(red.place)}: {red.reason}" for red in results.red_runs],
+    )
+    yield from _listing(
+        "Faults left out, because the recording makes them harmless",
+        [f"{count}: {reason}" for reason, count in results.harmless.items()],
+    )
+    errors = Counter(one.verdict.error for one in results.mutants if one.verdict.state == "error")
+    yield from _listing(
+        f"Errors, outside the score: {errors.total()}",
+        [f"{count}: {message}" for message, count in errors.most_common()],
+    )
+
+
+def _summary(report: Report) -> Iterator[Line]:
+    results = report.results
+    drawn = f", sampled from {results.planned}" if len(results.mutants) < results.planned else ""
+    green = results.runs - len(results.red_runs)
+    yield f"Runs: {results.runs}, of which {green} green. Mutants: {len(results.mutants)}{drawn}.", ""
+    if report.score is None:
+        yield f"No score: {report.reason}.", "bold red"
+        return
+    low, high = report.killed.interval
+    yield (
+        f"Score: {_percent(report.score)} ({report.killed.hits} of {report.killed.total} killed, "
+        f"95% interval {_percent(low)} to {_percent(high)})",
+        "bold",
+    )
+    for kind, rate in report.by_kind.items():
+        yield f"  {_KIND_TITLES[kind]} tools: {_rate(rate)}", ""
+    if warned := sum(bool(one.verdict.caught_by) for one in report.survivors):
+        yield f"  {warned} of the {len(report.survivors)} survivors drew a finding too mild to fail CI", ""
+    if report.false_alarms.total:
+        yield (
+            f"False alarms: {_rate(report.false_alarms)} of mutants with controls; "
+            f"{report.blocking_false_alarms.hits} would fail CI",
+            "bold",
+        )

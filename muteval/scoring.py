@@ -1,0 +1,136 @@
+"""Computes every figure of a report from the results. Pure."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from muteval.evals import FAULT_REPORTERS
+from muteval.results import RISKS, MutantResult, Results, Risk
+from muteval.statistics import Rate
+
+MIN_MUTANTS = 5
+ERROR_BUDGET = 0.05  # of the mutants
+RED_BUDGET = 0.5  # of the runs
+
+Status = Literal["scored", "red_baseline", "too_many_errors", "too_few_mutants"]
+KINDS: dict[bool | None, str] = {True: "side_effecting", False: "read_only", None: "undeclared"}
+
+
+@dataclass(frozen=True, slots=True)
+class EvalScore:
+    name: str
+    kills: int  # mutants that it caught at any severity
+    blocking_kills: int
+    unique_kills: int  # caught by no other eval
+    false_alarms: Rate  # over the mutants that have controls
+    meant: Mapping[str, Rate]  # over the mutants that it is meant to catch, by kind of tool
+    by_operator: Mapping[str, int]
+    faults_seen: int | None  # for a rule that only rediscovers faults; `meant` then counts these
+
+    @property
+    def exercised(self) -> bool:
+        return bool(self.meant or self.kills)
+
+
+@dataclass(frozen=True, slots=True)
+class OperatorScore:
+    name: str
+    killed: Mapping[str, Rate]  # by kind of tool
+    false_alarms: Rate
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    status: Status
+    reason: str  # why there is no score
+    killed: Rate
+    by_kind: Mapping[str, Rate]
+    false_alarms: Rate  # mutants with a control that drew a finding of any severity
+    blocking_false_alarms: Rate
+    evals: Sequence[EvalScore]
+    operators: Sequence[OperatorScore]
+    survivors: Sequence[MutantResult]  # the worst first
+    results: Results
+
+    @property
+    def score(self) -> float | None:
+        return self.killed.value if self.status == "scored" else None
+
+
+def score(results: Results) -> Report:
+    scored = [one for one in results.mutants if one.verdict.state in ("killed", "survived")]
+    controlled = [one for one in scored if one.verdict.controls]
+    survivors = [one for one in scored if one.verdict.state == "survived"]
+    survivors.sort(key=lambda one: (-RISKS.index(one.severity), bool(one.verdict.caught_by)))
+    return Report(
+        *_status(results, len(scored)),
+        killed=Rate.of(map(_killed, scored)),
+        by_kind=_by_kind(scored, _killed),
+        false_alarms=_alarmed(controlled),
+        blocking_false_alarms=Rate.of(
+            any(a.blocking for a in one.verdict.false_alarms) for one in controlled
+        ),
+        evals=[_score_eval(name, scored, controlled) for name in results.evals],
+        operators=[_score_operator(name, scored) for name in results.operators],
+        survivors=survivors,
+        results=results,
+    )
+
+
+def _status(results: Results, scored: int) -> tuple[Status, str]:
+    red, made = len(results.red_runs), len(results.mutants)
+    errors = sum(one.verdict.state == "error" for one in results.mutants)
+    if red > RED_BUDGET * results.runs:
+        return "red_baseline", f"{red} of {results.runs} runs are red before any mutation"
+    if errors > ERROR_BUDGET * made:
+        return "too_many_errors", f"{errors} of {made} mutants ended in an error, over {ERROR_BUDGET:.0%}"
+    if scored < MIN_MUTANTS:
+        return "too_few_mutants", f"a score needs {MIN_MUTANTS} mutants, and this run has {scored}"
+    return "scored", ""
+
+
+def _killed(mutant: MutantResult) -> bool:
+    return mutant.verdict.state == "killed"
+
+
+def _alarmed(mutants: Iterable[MutantResult]) -> Rate:
+    return Rate.of(bool(one.verdict.false_alarms) for one in mutants if one.verdict.controls)
+
+
+def _by_kind(mutants: Sequence[MutantResult], hit: Callable[[MutantResult], bool]) -> dict[str, Rate]:
+    rates = {kind: Rate.of(hit(m) for m in mutants if m.side_effecting is key) for key, kind in KINDS.items()}
+    return {kind: rate for kind, rate in rates.items() if rate.total}
+
+
+def _score_operator(name: str, scored: Sequence[MutantResult]) -> OperatorScore:
+    own = [one for one in scored if one.operator == name]
+    return OperatorScore(name, _by_kind(own, _killed), _alarmed(own))
+
+
+def _score_eval(name: str, scored: Sequence[MutantResult], controlled: Sequence[MutantResult]) -> EvalScore:
+    caught = [one for one in scored if name in one.verdict.caught_by]
+    return EvalScore(
+        name,
+        kills=len(caught),
+        blocking_kills=sum(name in one.verdict.killed_by for one in caught),
+        unique_kills=sum(len(one.verdict.caught_by) == 1 for one in caught),
+        false_alarms=Rate.of(any(a.eval == name for a in one.verdict.false_alarms) for one in controlled),
+        meant=_by_kind(
+            [one for one in scored if name in one.meant_for],
+            lambda one: name in one.verdict.caught_by or name in one.verdict.fault_seen_by,
+        ),
+        by_operator=Counter(one.operator for one in caught),
+        faults_seen=sum(name in m.verdict.fault_seen_by for m in scored) if name in FAULT_REPORTERS else None,
+    )
+
+
+def failed_gates(report: Report, fail_under: float | None, fail_on_severity: Risk | None) -> list[str]:
+    failed = []
+    if fail_under is not None and report.score is not None and report.score < fail_under - 1e-12:
+        failed.append(f"the score, {report.score:.1%}, is under {fail_under:.1%}")
+    if fail_on_severity:
+        floor = RISKS.index(fail_on_severity)
+        if count := sum(RISKS.index(one.severity) >= floor for one in report.survivors):
+            failed.append(f"survivors of {fail_on_severity} severity or above: {count}")
+    return failed

@@ -1,0 +1,35 @@
+"""Turns the evals' objections to a mutant and its controls into a verdict."""
+
+from collections.abc import Mapping, Set
+
+from muteval.evals import FAULT_REPORTERS, Objection
+from muteval.results import FalseAlarm, Verdict
+
+
+def decide(
+    baseline: Set[Objection], mutant: Set[Objection], controls: Mapping[str, Set[Objection]]
+) -> Verdict:
+    alarms = {
+        (objection.eval, control, objection.blocking)
+        for control, raised in controls.items()
+        for objection in raised - baseline
+        if not _rediscovers(objection)
+    }
+    alarms -= {(name, control, False) for name, control, blocking in alarms if blocking}
+    discredited = {name for name, _, _ in alarms}
+    new = mutant - baseline
+    earned = [one for one in new if one.eval not in discredited and not _rediscovers(one)]
+    killed_by = tuple(sorted({one.eval for one in earned if one.blocking}))
+    return Verdict(
+        "killed" if killed_by else "survived",
+        killed_by,
+        caught_by=tuple(sorted({one.eval for one in earned})),
+        fault_seen_by=tuple(sorted({one.eval for one in new if one.eval in FAULT_REPORTERS})),
+        controls=tuple(controls),
+        false_alarms=tuple(FalseAlarm(*alarm) for alarm in sorted(alarms)),
+    )
+
+
+def _rediscovers(objection: Objection) -> bool:
+    """Once such a note is made to fail CI, it blocks honest agents, and is judged like any other."""
+    return objection.eval in FAULT_REPORTERS and not objection.blocking
