@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -73,7 +73,8 @@ def load_contracts(source: ContractSource) -> Contracts:
 
 def read_contracts(root: Node) -> Contracts:
     if not isinstance(root.value, dict):
-        raise root.error("is not a contract: expected a mapping with the key `tools`")
+        found = "is empty" if root.value is None else "is not a contract"
+        raise root.error(f"{found}: expected a mapping with the key `tools`")
     if isinstance(version := root["version"].value, int) and version != VERSION:
         raise root["version"].error(f"has version {version}, and this tracelint reads version {VERSION}")
     schema = file_schema(_SCHEMA)
@@ -84,7 +85,7 @@ def read_contracts(root: Node) -> Contracts:
         tools = _bare_map(root)
     off_limits = root["off_limits"]
     return Contracts(
-        {name: _read_tool(node) for name, node in tools.items()},
+        {name: _read_tool(node, tools) for name, node in tools.items()},
         _texts(off_limits["sources"]),
         off_limits["reason"].value or "",
     )
@@ -102,7 +103,7 @@ def _bare_map(root: Node) -> dict[str, Node]:
     return tools
 
 
-def _read_tool(tool: Node) -> ToolContract:
+def _read_tool(tool: Node, tools: Mapping[str, Node]) -> ToolContract:
     def setting(*spellings: str) -> Node:
         given = [at[key] for at in (tool, tool["metadata"]) for key in spellings if at[key].value is not None]
         if len(given) > 1:
@@ -124,7 +125,7 @@ def _read_tool(tool: Node) -> ToolContract:
         identity=_texts(setting("identity")),
         idempotency_key=setting("idempotency_key").value,
         claims=tuple(Pattern(claim.value, claim.error, re.IGNORECASE) for claim in setting("claims")),
-        requires=tuple(_read_requirement(node, schema) for node in setting("requires")),
+        requires=tuple(_read_requirement(node, schema, tools) for node in setting("requires")),
         idempotent=bool(setting("idempotent").value),
         polling=bool(setting("polling").value),
         paginated=bool(setting("paginated").value),
@@ -148,7 +149,8 @@ def _read_schema(node: Node) -> Schema | None:
     return schema
 
 
-def _read_requirement(node: Node, schema: Schema | None) -> Requirement:
+def _read_requirement(node: Node, schema: Schema | None, tools: Mapping[str, Node]) -> Requirement:
+    _require_spelling(node if isinstance(node.value, str) else node["tool"], "tool", tools, closeness=0.9)
     if isinstance(node.value, str):
         return Requirement(node.value)
     for argument in node["same"]:
@@ -156,14 +158,16 @@ def _read_requirement(node: Node, schema: Schema | None) -> Requirement:
     return Requirement(node["tool"].value, _texts(node["same"]), node["succeeded"].value is not False)
 
 
-def _require_spelling(node: Node, kind: str, known: Mapping[str, Any]) -> None:
-    """A schema may leave arguments out, so only a near miss is taken for a typo."""
-    if node.value not in known and nearest(node.value, known, closeness=0.85):
+def _require_spelling(node: Node, kind: str, known: Collection[str], closeness: float = 0.85) -> None:
+    """A contract may leave names out, so only a near miss is taken for a typo."""
+    if node.value not in known and nearest(node.value, known, closeness):
         raise node.error(unknown(kind, node.value, known))
 
 
 def _value_origins(tool: Node, schema: Schema | None) -> dict[str, str]:
     properties = schema.properties if schema else {}
+    for _, origin in tool["value_origins"].items():
+        _require_spelling(origin, "value origin", ("provided", "generated"))
     marked = {
         name: body["x-value-origin"]
         for name, body in properties.items()

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from tracelint.errors import InputError, unknown
 from tracelint.files import open_text, require_unicode
+from tracelint.payloads import as_text
 from tracelint.safe_text import shorten
 from tracelint.validation import Schema
 
@@ -185,11 +186,14 @@ def _parse_json(text: str, path: str) -> Any:
 def _constructor() -> Any:
     from ruamel.yaml.constructor import SafeConstructor
 
-    class DatesStayText(SafeConstructor):
-        """Traces are JSON, which has no dates to compare them with."""
+    class LikeJson(SafeConstructor):
+        """Traces are JSON, which has no dates to compare with, and only text for keys."""
 
-    DatesStayText.add_constructor("tag:yaml.org,2002:timestamp", SafeConstructor.construct_yaml_str)
-    return DatesStayText
+        def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+            return {as_text(key): value for key, value in super().construct_mapping(node, deep).items()}
+
+    LikeJson.add_constructor("tag:yaml.org,2002:timestamp", SafeConstructor.construct_yaml_str)
+    return LikeJson
 
 
 def parse_yaml(text: str, path: str) -> Any:
@@ -200,7 +204,7 @@ def parse_yaml(text: str, path: str) -> Any:
     yaml.Constructor = _constructor()
     try:
         return yaml.load(text)
-    except (YAMLError, ValueError, TypeError) as error:
+    except (YAMLError, ValueError, TypeError, LookupError, AssertionError) as error:
         mark = getattr(error, "problem_mark", None)
         problem = shorten(getattr(error, "problem", None) or str(error), 120)
         raise InputError(f"is not valid YAML: {problem}", path, mark.line + 1 if mark else None) from None

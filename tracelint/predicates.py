@@ -47,7 +47,7 @@ class Pointer:
         for part in self.parts:
             if isinstance(value, dict):
                 value = value.get(part, ABSENT)
-            elif isinstance(value, list) and part.isdecimal() and int(part) < len(value):
+            elif isinstance(value, list) and part.isdecimal() and len(part) < 20 and int(part) < len(value):
                 value = value[int(part)]
             else:
                 return ABSENT
@@ -60,12 +60,16 @@ class Condition:
     def __init__(self, node: Node) -> None:
         self.node = node
         body = node.value if isinstance(node.value, dict) else {}
-        self.pointer = Pointer(node["pointer"] if body else node)
-        self.values = [item.value for item in node["in"]] + ([body["equals"]] if "equals" in body else [])
+        self.pointer = Pointer(node if isinstance(node.value, str) else node["pointer"])
+        self.values = [item.value for item in node["in"]]
         self.contains: str | None = body.get("contains")
         self.pattern = Pattern(body["matches"], node["matches"].error) if body.get("matches") else None
         self.bounds: dict[str, float] = {key: body[key] for key in COMPARISONS if body.get(key) is not None}
         self.optional = bool(body.get("optional"))
+        # Beside another test, `equals: null` is a field that a serialiser left unset.
+        alone = not (self.values or self.contains or self.pattern or self.bounds)
+        if body.get("equals") is not None or ("equals" in body and alone):
+            self.values.append(body["equals"])
         tested = bool(self.values or self.contains or self.pattern or self.bounds)
         # The published tools.json writes `exists: false` beside other tests, where it means nothing.
         self.wants_absent = body.get("exists") is False and not tested

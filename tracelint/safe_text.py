@@ -9,7 +9,7 @@ SECRET_NAME = (
     r"|(?:access|auth|refresh|session|bearer|api|id)[_-]?token|(?<![\w-])token|authorization|cookie|cvv|cvc)"
 )
 _KNOWN_TOKENS = (
-    r"(?<![\w-])(?:sk-[\w-]{16,}|[sr]k_(?:live|test)_\w{10,}|gh[pousr]_\w{20,}|github_pat_\w{20,}"
+    r"(?:(?<![\w-])|(?<=\\[nrt]))(?:sk-[\w-]{16,}|[sr]k_(?:live|test)_\w{10,}|gh[pousr]_\w{20,}|github_pat_\w{20,}"
     r"|xox[abprs]-[\w-]{10,}|AKIA[0-9A-Z]{16}|AIza[\w-]{35}|hf_\w{30,}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,})"
     r"|(?<=Bearer )[\w.~+/=-]{16,}"
     r"|-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[^-]*"
@@ -23,7 +23,8 @@ def _secret_patterns() -> list[tuple[re.Pattern[str], str]]:
         (re.compile(named + r'\\")(?:(?!\\").)+', re.I), rf"\1{REDACTED}"),
         (re.compile(named + r'")(?:[^"\\]|\\.)+', re.I), rf"\1{REDACTED}"),
         (re.compile(named + r"')(?:[^'\\]|\\.)+", re.I), rf"\1{REDACTED}"),
-        (re.compile(rf"""({SECRET_NAME}=)[^\s&"'\\]+""", re.I), rf"\1{REDACTED}"),
+        (re.compile(rf"""({SECRET_NAME}\\?["']:\s?)\d+""", re.I), rf"\1{REDACTED}"),
+        (re.compile(rf"""({SECRET_NAME}(?:=|: )(?:Bearer |Basic )?)[^\s&"'\\]+""", re.I), rf"\1{REDACTED}"),
         (re.compile(r"""(://[^\s:/@"]{1,64}:)[^\s/@"]{1,256}(?=@)"""), rf"\1{REDACTED}"),
         (re.compile(_KNOWN_TOKENS), REDACTED),
     ]

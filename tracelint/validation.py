@@ -43,8 +43,7 @@ class Schema:
             kind = jsonschema.validators.validator_for(self.body, jsonschema.Draft202012Validator)
             kind.check_schema(self.body)
         except jsonschema.SchemaError as error:
-            errors: Any = [error]
-            cause = jsonschema.exceptions.best_match(errors)
+            cause = jsonschema.exceptions.best_match(error.context or ()) or error
             raise UnusableSchemaError(cause.message, tuple(cause.absolute_path)) from None
         except (TypeError, AttributeError, RecursionError):
             raise UnusableSchemaError("it is not a JSON Schema") from None

@@ -23,7 +23,7 @@ _MAX_WRAPPERS = 3
 def read_traces(paths: Paths, format: str | None = None) -> Iterator[Trace | InputError]:
     """Streams the runs of each file. What cannot be read is yielded as an error, and reading goes on."""
     formats = _formats(format)
-    names = [os.fspath(paths)] if isinstance(paths, str | os.PathLike) else map(os.fspath, paths)
+    names = [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
     return (item for name in names for item in _read_source(read_records(name), formats, name))
 
 

@@ -92,6 +92,10 @@ class _Chat(TraceBuilder):
             return
         if not message.keys() <= _READ_KEYS:
             _refuse_calls({k: v for k, v in message.items() if k not in _READ_KEYS}, record, message)
+            if not message.get("tool_calls") and not message.get("function_call"):
+                parts = message.get("parts")
+                for part in (message.get("additional_kwargs"), *(parts if isinstance(parts, list) else ())):
+                    _refuse_calls(part, record, message)
         if message.get("parts") and not message.get("content"):
             raise record.error("a message has `parts` and no `content`: it is not OpenAI chat", message)
         text = _text(message.get("content") or message.get("refusal"), record)

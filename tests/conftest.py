@@ -1,0 +1,78 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def corpus():
+    folder = Path(__file__).parents[2] / "shared" / "corpus"
+    if not folder.is_dir():
+        pytest.skip("the public corpus is not beside this checkout")
+    return folder
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Writes bytes, text or JSON data to a scratch file, and gives its path."""
+
+    def write(name, content):
+        text = content if isinstance(content, str | bytes) else json.dumps(content)
+        path = tmp_path / name
+        path.write_bytes(text.encode() if isinstance(text, str) else text)
+        return path
+
+    return write
+
+
+@pytest.fixture
+def tracelint_command():
+    return [sys.executable, "-c", "from tracelint.cli import main; main()"]
+
+
+@pytest.fixture
+def tracelint_cli(tracelint_command, tmp_path):
+    """Runs the real command in the scratch folder."""
+
+    def run(*args, stdin="", **env):
+        plain = {k: v for k, v in os.environ.items() if k not in ("FORCE_COLOR", "NO_COLOR")}
+        command = [*tracelint_command, *map(str, args)]
+        return subprocess.run(
+            command, input=stdin, capture_output=True, encoding="utf-8", cwd=tmp_path, env=plain | env
+        )
+
+    return run
+
+
+@pytest.fixture
+def checkout():
+    """Builds the chat of an agent that charges a card."""
+
+    def chat(reply="Your payment was successful.", result='{"status": "declined"}', **args):
+        function = {"name": "charge_card", "arguments": json.dumps({"order_id": "A100"} | args)}
+        return [
+            {"role": "user", "content": "Charge order A100."},
+            {"role": "assistant", "content": None, "tool_calls": [{"id": "c1", "function": function}]},
+            {"role": "tool", "tool_call_id": "c1", "content": result},
+            {"role": "assistant", "content": reply},
+        ]
+
+    return chat
+
+
+@pytest.fixture
+def checkout_contracts(write):
+    return write(
+        "contracts.yaml",
+        "tools:\n  charge_card:\n    side_effecting: true\n"
+        "    failure_when: {pointer: /status, in: [declined]}\n    schema: {type: object}\n",
+    )
