@@ -207,6 +207,9 @@ def parse_yaml(text: str, path: str) -> Any:
     except (YAMLError, ValueError, TypeError, LookupError, AssertionError) as error:
         mark = getattr(error, "problem_mark", None)
         problem = shorten(getattr(error, "problem", None) or str(error), 120)
+        for line, written in enumerate(text.split("\n")[: mark.line + 1] if mark else (), 1):
+            if ":\xa0" in written or written.lstrip(" ").startswith("\xa0"):  # pasted from a web page
+                raise InputError("has a no-break space; type a plain space there", path, line) from None
         raise InputError(f"is not valid YAML: {problem}", path, mark.line + 1 if mark else None) from None
 
 
