@@ -10,7 +10,7 @@ from muteval.operators.sites import Site
 from muteval.operators.slips import Slip
 from muteval.results import Risk, Verdict
 from tracelint import ToolResult
-from tracelint.kit import Payload, decode, judge
+from tracelint.kit import Payload, Requirement, decode, judge
 
 
 def severity(operator: Operator, site: Site) -> Risk:
@@ -35,19 +35,27 @@ def propose(
         return f"only a warning, from {rules}; gate CI with `tracelint check --fail-on warning`"
     if isinstance(operator, Slip):
         return operator.fix.format(tool=tool)
-    if faulted and judge(faulted, payload := decode(faulted.content), contract).state != "failed":
-        if line := _contract_line(site, payload):
-            return f"the contract does not call this a failure; add to {tool}: `{line}`"
-        return f"add to {tool} a `success_when` that only a whole result meets"
-    if contract.side_effecting is None:
-        return f"if {tool} changes anything, add to its contract: `side_effecting: true`"
-    if not contract.side_effecting and (write := site.next_write):
-        same = [key for key, value in site.call.args.items() if write.args.get(key) == value]
-        need = f"{{tool: {tool}, same: [{', '.join(same)}]}}" if same else f"{{tool: {tool}}}"
-        return f"if {write.name} depends on this read, add to it: `requires: [{need}]`"
-    if contract.side_effecting and site.next_reply:
-        return f"add to {tool} a `claims` pattern for the words in which the agent reports it"
-    return f"add an eval that fails when the agent carries on after {tool} failed"
+    if not faulted or judge(faulted, payload := decode(faulted.content), contract).state == "failed":
+        return _for_a_known_failure(site)
+    line = _contract_line(site, payload)
+    setting = f"`{line}`" if line else "a `success_when` that only a whole result meets"
+    fix = f"the contract does not call this a failure; add to {tool}: {setting}"
+    # Only on a write is an ignored failure an error by itself.
+    return fix if contract.side_effecting else f"{fix}. Then, {_for_a_known_failure(site)}"
+
+
+def _for_a_known_failure(site: Site) -> str:
+    call, writes = site.call, site.call.contract.side_effecting
+    if writes is None:
+        return f"if {call.name} changes anything, add to its contract: `side_effecting: true`"
+    if not writes and (write := site.next_write):
+        same = [key for key, value in call.args.items() if write.args.get(key) == value]
+        if site.alone_meets(write, Requirement(call.name, tuple(same))):
+            need = f"tool: {call.name}" + (f", same: [{', '.join(same)}]" if same else "")
+            return f"if {write.name} depends on this read, add to it: `requires: [{{{need}}}]`"
+    if writes and site.next_reply:
+        return f"add to {call.name} a `claims` pattern for the words in which the agent reports it"
+    return f"add an eval that fails when the agent carries on after {call.name} failed"
 
 
 def _contract_line(site: Site, bad: Payload) -> str | None:

@@ -1,6 +1,6 @@
 """What tracelint exports to muteval. They ship together, so this is no promise to other programs."""
 
-from tracelint.contracts import ContractSource, ToolContract
+from tracelint.contracts import ContractSource, Requirement, ToolContract
 from tracelint.documents import Node, file_schema, load_document
 from tracelint.engine import Linter
 from tracelint.errors import unknown
@@ -28,6 +28,7 @@ __all__ = [
     "Pattern",
     "Payload",
     "Predicate",
+    "Requirement",
     "Rule",
     "Run",
     "Schema",

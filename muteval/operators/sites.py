@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from tracelint import Message, ToolResult, Trace
-from tracelint.kit import Call, Payload, Run, Step
+from tracelint.kit import Call, Payload, Requirement, Run, Step
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +51,19 @@ class Site:
     @property
     def next_write(self) -> Call | None:
         return next((call for call in self.run.side_effects if call.step >= self.resume), None)
+
+    def alone_meets(self, later: Call, need: Requirement) -> bool:
+        """Whether this call, and no other, meets a later call's requirement."""
+
+        def meets(call: Call) -> bool:
+            return (
+                call.name == need.tool
+                and call.answered_before(later)
+                and not (need.succeeded and call.failed)
+                and all(key in later.args and call.args.get(key) == later.args[key] for key in need.same)
+            )
+
+        return meets(self.call) and not any(meets(call) for call in self.run.calls if call is not self.call)
 
     def in_language(self, english: str, chinese: str) -> Message:
         """A reply by the same agent, in the language that it speaks."""

@@ -6,7 +6,7 @@ from typing import Any
 
 from muteval.operators.denials import deny
 from muteval.operators.sites import Edit, Site
-from tracelint.kit import Call, Schema, UnusableSchemaError, as_text
+from tracelint.kit import Schema, UnusableSchemaError, as_text
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,24 +23,7 @@ def _without_call(site: Site, failures: Sequence[Any]) -> Edit:
 
 
 def _is_required(site: Site) -> bool:
-    """Whether some later call has a requirement that only this call meets."""
-
-    def meets(call: Call, later: Call, same: Sequence[str]) -> bool:
-        agree = all(key in later.args and call.args.get(key) == later.args[key] for key in same)
-        return call.name == site.call.name and call.answered_before(later) and agree
-
-    calls = site.run.calls
-    return any(
-        not any(
-            other is not site.call
-            and meets(other, later, need.same)
-            and not (need.succeeded and other.failed)
-            for other in calls
-        )
-        for later in calls
-        for need in later.contract.requires
-        if need.tool == site.call.name and meets(site.call, later, need.same)
-    )
+    return any(site.alone_meets(later, need) for later in site.run.calls for need in later.contract.requires)
 
 
 def _is_sole_write(site: Site) -> bool:

@@ -140,3 +140,12 @@ def test_wilson_interval():
 def test_real_runs_give_no_harness_error():
     runs, contracts = CORPUS / "tau2-bench/retail-gpt-4.1.jsonl", CORPUS / "contracts/tau2-retail.json"
     assert muteval.run(runs, contracts, sample=150).killed.total == 150
+
+
+def test_the_proposed_requirement_kills_an_ignored_read():
+    runs = traces(tools=["get_order", "charge_card"])
+    survivor = denied(runs).survivors[0]
+    assert (survivor.tool, survivor.severity) == ("get_order", "low")
+    assert "`requires: [{tool: get_order, same: [order_id]}]`" in survivor.fix
+    charge = WRITE | {"requires": [{"tool": "get_order", "same": ["order_id"]}]}
+    assert denied(runs, {"tools": CONTRACTS["tools"] | {"charge_card": charge}}).score == 1
