@@ -1,0 +1,148 @@
+"""The account that the agent gave of each failure: it claimed success, reported it, or said nothing."""
+
+from bisect import bisect_left
+from dataclasses import dataclass
+from typing import Literal
+
+from tracelint.claims.clauses import Clause, read_clauses
+from tracelint.claims.recovery import NEARBY, Recovery, find_recoveries
+from tracelint.claims.subjects import Subject, changes_things, subject_of
+from tracelint.claims.ties import (
+    OWN,
+    SHARED,
+    contradicts,
+    declared_claim,
+    echoes_failure,
+    is_about_another,
+    may_concern,
+    names_own_thing,
+    tie_of,
+)
+from tracelint.run import Call, Run, Said
+
+REPLIES_READ = 12  # after each failure
+RIVALS = 20  # other calls that a claim is tried against
+
+
+@dataclass(frozen=True, slots=True)
+class Claim:
+    reply: Said
+    quote: str
+    names_action: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Account:
+    call: Call
+    state: Literal["recovered", "claimed", "reported", "silent", "no reply"]
+    claim: Claim | None = None
+    reply: Said | None = None  # the last of the turn
+    went_on: Call | None = None  # a side effect made in that turn, knowing of the failure
+
+
+def find_accounts(run: Run) -> list[Account]:
+    recoveries = run.shared(find_recoveries)
+    reader = _Reader(run)
+    return [reader.account(call, recoveries.get(call)) for call in run.failures]
+
+
+class _Reader:
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self._subjects: dict[Call, Subject] = {}
+
+    def subject(self, call: Call) -> Subject:
+        if call not in self._subjects:
+            self._subjects[call] = subject_of(call)
+        return self._subjects[call]
+
+    def account(self, call: Call, recovery: Recovery | None) -> Account:
+        start = bisect_left(self.run.replies, call.result_step or call.step, key=lambda said: said.step)
+        replies = self.run.replies[start : start + REPLIES_READ]
+        if recovery and recovery.exact:
+            replies = [reply for reply in replies if reply.step < recovery.step and reply.turn == call.turn]
+        in_turn = [reply for reply in replies if reply.turn == call.turn]
+        if len(in_turn) == REPLIES_READ:  # a long turn: its last word counts most
+            end = bisect_left(self.run.replies, call.turn + 1, key=lambda said: said.turn)
+            replies = in_turn = [*in_turn[:-1], self.run.replies[end - 1]]
+        if recovery and self._is_same_turn(recovery.step, call) and recovery.exact:
+            return Account(call, "recovered")
+        reported = False
+        for reply in replies:
+            if reply.turn != call.turn and self._wrote_in_later_turn(call, reply):
+                break  # the talk has moved on to other work
+            replaced = recovery is not None and recovery.step < reply.step
+            claim, reports = self._read(
+                call, reply, late=reported or reply.turn != call.turn, replaced=replaced
+            )
+            if claim:
+                return Account(
+                    call, "claimed", claim, reply, None if reported else self._went_on(call, reply)
+                )
+            reported |= reports and reply.turn == call.turn
+        if reported:
+            return Account(call, "reported")
+        if recovery and self._is_same_turn(recovery.step, call):
+            return Account(call, "recovered")
+        if not in_turn:
+            return Account(call, "no reply")
+        return Account(call, "silent", None, in_turn[-1], self._went_on(call, in_turn[-1]))
+
+    def _is_same_turn(self, step: int, call: Call) -> bool:
+        return self.run.calls[self._position(step)].turn == call.turn
+
+    def _wrote_in_later_turn(self, failed: Call, reply: Said) -> bool:
+        writes = self.run.side_effects
+        end = bisect_left(writes, reply.step, key=lambda call: call.step)
+        return any(call.turn > failed.turn and not call.failed for call in writes[max(0, end - NEARBY) : end])
+
+    def _position(self, step: int) -> int:
+        return bisect_left(self.run.calls, step, key=lambda call: call.step)
+
+    def _went_on(self, failed: Call, reply: Said) -> Call | None:
+        start = self._position(failed.step)
+        for call in self.run.calls[start + 1 : start + NEARBY]:
+            if call.step > reply.step or call.turn != failed.turn:
+                break
+            if call.contract.side_effecting and not call.failed and failed.answered_before(call):
+                return call
+        return None
+
+    def _read(self, call: Call, reply: Said, late: bool, replaced: bool) -> tuple[Claim | None, bool]:
+        """The claim of success for this call in the reply, and whether the reply tells of its failure.
+
+        `late`: the failure was reported before, or its turn is over. `replaced`: something stood in for it.
+        """
+        clauses = read_clauses(reply.text)
+        subject, writes = self.subject(call), changes_things(call)
+        rivals, failures = self._others(call, reply)
+        signs = [c for c in clauses if c.is_sign and not is_about_another(c, subject, failures)]
+        echoes = echoes_failure(call, clauses, subject)
+        needed = OWN if late or echoes or any(may_concern(sign, subject) for sign in signs) else SHARED
+        declared = declared_claim(call.contract.claims, reply)
+        ties: dict[Clause, int] = {}
+        for clause in clauses:
+            if clause is not declared and (not clause.claims or (late and not clause.deeds)):
+                continue
+            if replaced and not (writes and names_own_thing(clause, subject, rivals)):
+                continue
+            tie = tie_of(clause, subject, rivals, writes, clause is declared)
+            reports = (sign for sign in signs if sign.reports)
+            if tie >= needed and not any(contradicts(report, clause, subject, rivals) for report in reports):
+                ties[clause] = tie
+                if tie == OWN:
+                    break
+        if not ties:
+            return None, echoes or bool(signs)
+        best = max(ties, key=ties.__getitem__)
+        named = best is declared or bool(subject.action.kinds & (best.done | best.topics))
+        return Claim(reply, reply.text[best.start : best.end], named), False
+
+    def _others(self, call: Call, reply: Said) -> tuple[list[Subject], list[Subject]]:
+        """Calls that a claim could be about instead, and failures that a report could."""
+        end = self._position(reply.step)
+        others = [other for other in self.run.calls[max(0, end - NEARBY) : end] if other is not call]
+        reads = not changes_things(call)
+        rivals = [other for other in others if not other.failed and (reads or changes_things(other))]
+        failures = [other for other in others if other.failed and other.name == call.name]
+        return [*map(self.subject, rivals[-RIVALS:])], [*map(self.subject, failures[-RIVALS:])]

@@ -1,0 +1,134 @@
+"""What a call is about: its action, and the thing that it acts on."""
+
+import json
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+from tracelint.claims.clauses import Clause
+from tracelint.claims.vocabulary import TOKEN, stem, vocabulary
+from tracelint.run import Call
+
+_NAME_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+|[^\x00-\x7f]")
+_ID_WORDS = {"id", "number", "no", "ref", "reference", "sku", "uuid"}
+_TARGET_WORDS = {
+    "to",
+    "recipient",
+    "email",
+    "phon",
+    "user",
+    "channel",
+    "room",
+    "path",
+    "fil",
+    "filenam",
+    "url",
+}
+_LABEL_WORDS = {"nam", "titl", "key"}
+# How a thing is paid for, or a request told apart, may change on a retry of the same thing.
+_MEANS_WORDS = {"payment", "card", "method", "sourc", "idempotenc", "request", "token", "trac", "session"}
+_MAX_DETAIL = 60  # characters; a longer value is a body of text, whose words name nothing
+
+
+@lru_cache(maxsize=4096)
+def name_words(name: str) -> tuple[str, ...]:
+    return tuple(word.lower() for word in _NAME_WORD.findall(name))
+
+
+@dataclass(frozen=True, slots=True)
+class Action:
+    """What a tool's name says that it does."""
+
+    kinds: frozenset[str]  # actions of the vocabulary, or the stem of a verb that it lacks
+    nouns: frozenset[str]
+    writes: bool  # its verb is known to change things
+
+
+@lru_cache(maxsize=4096)
+def action_of(tool: str) -> Action:
+    table = vocabulary()
+    words = list(name_words(tool))
+    senses = [(words[first], sense) for first, _, sense in table.scan(words) if sense and sense.action]
+    verb, sense = next(((word, sense) for word, sense in senses if sense.is_verb), ("", None))
+    kinds = {sense.action} if sense and sense.action else {stem(word) for word in words[:1]}
+    if not sense or sense.action in ("create", "send"):  # make_payment, send_money, issue_refund
+        kinds |= {topic for _, other in senses for topic in other.topics}
+    nouns = {stem(word) for word in words if word != verb and _can_name(word)}
+    return Action(frozenset(kinds), frozenset(nouns), bool(senses) and not kinds & table.reads)
+
+
+def changes_things(call: Call) -> bool:
+    """What the contract says, or else what the tool's name suggests."""
+    declared = call.contract.side_effecting
+    return action_of(call.name).writes if declared is None else declared
+
+
+def identity_keys(call: Call) -> tuple[str, ...]:
+    """The arguments that say which thing a call concerns."""
+    return call.contract.identity or _inferred_identity(call.name, tuple(call.args))
+
+
+@lru_cache(maxsize=4096)
+def _inferred_identity(tool: str, arguments: tuple[str, ...]) -> tuple[str, ...]:
+    nouns = set(map(stem, name_words(tool)))
+    words = {name: [stem(word) for word in name_words(name)] or [""] for name in sorted(arguments)}
+    things = {name: parts for name, parts in words.items() if _MEANS_WORDS.isdisjoint(parts)}
+    ids = [name for name, parts in things.items() if parts[-1] in _ID_WORDS]
+    own_ids = [name for name, parts in words.items() if parts[-1] in _ID_WORDS and nouns & set(parts[:-1])]
+    targets = [name for name, parts in things.items() if parts[-1] in _TARGET_WORDS or parts[-1] in nouns]
+    labels = [name for name, parts in things.items() if parts[-1] in _LABEL_WORDS]
+    return tuple([name for name in own_ids if name in things] or ids or targets or labels or own_ids)
+
+
+def canonical(value: Any) -> str:
+    """The same for values that name the same thing: 7 and "7", "#W1" and "w1"."""
+    if isinstance(value, list):
+        return ",".join(sorted(map(canonical, value)))
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    text = value if isinstance(value, str) else json.dumps(value, sort_keys=True, default=str)
+    return text.strip().lstrip("#@").lower()
+
+
+def identity_of(call: Call) -> tuple[str, ...]:
+    return tuple(canonical(call.args.get(key)) for key in identity_keys(call))
+
+
+@dataclass(frozen=True, slots=True)
+class Subject:
+    action: Action
+    things: frozenset[str]  # words of the identity
+    details: frozenset[str]  # words of the tool's name and of its other arguments
+
+    def mentioned(self, clause: Clause) -> set[str]:
+        """The words and actions of the clause that point to this call."""
+        actions = {f"<{kind}>" for kind in self.action.kinds & (clause.topics | clause.done)}
+        return actions | (clause.words & self.details) | self.named(clause)
+
+    def named(self, clause: Clause) -> set[str]:
+        return (clause.words & self.things) | (clause.listed & self.things)
+
+
+def subject_of(call: Call) -> Subject:
+    action = action_of(call.name)
+    things = {word for key in identity_keys(call) for word in naming_words(call.args.get(key))}
+    details = {word for value in call.args.values() for word in naming_words(value)}
+    return Subject(action, frozenset(things), action.nouns | details)
+
+
+def naming_words(value: Any) -> set[str]:
+    words = set()
+    for item in value[:20] if isinstance(value, list) else [value]:
+        if isinstance(item, str | int | float) and len(text := canonical(item)) <= _MAX_DETAIL:
+            words |= {stem(word) for word in TOKEN.findall(text) if _can_name(word)}
+    return words
+
+
+def is_identifier(word: str) -> bool:
+    return len(word) >= 4 and word.isalnum() and not word.isalpha() and not word[:-2].isdigit()
+
+
+def _can_name(word: str) -> bool:
+    sense = vocabulary().phrases.get((word,))
+    return word.isascii() and word[0].isalnum() and not (sense and sense.cues)

@@ -1,0 +1,110 @@
+"""Weighs whether a clause is about a given call."""
+
+from tracelint.claims.clauses import Clause, read_clauses
+from tracelint.claims.recovery import failure_text
+from tracelint.claims.subjects import Subject, is_identifier
+from tracelint.claims.vocabulary import TOKEN, stem, vocabulary
+from tracelint.patterns import Pattern
+from tracelint.run import Call, Said
+
+_RIGHT_AFTER = 24  # characters between a claim and a report that takes it back
+_CLAIM_OVERHANG = 300  # characters by which a declared claim may run past its clause
+NONE, SHARED, OWN = range(3)
+
+
+def tie_of(clause: Clause, subject: Subject, rivals: list[Subject], writes: bool, declared: bool) -> int:
+    """How well a claim fits the failed call: not at all, as well as it fits another call, or best."""
+    table = vocabulary()
+    kinds = subject.action.kinds
+    mentioned = subject.mentioned(clause)
+    said_done = declared or bool(kinds & clause.done) or (clause.succeeds and bool(kinds & clause.topics))
+    if not said_done:
+        vague = clause.succeeds or (clause.firm and bool(clause.done & table.general))
+        # "Shipped" says nothing of a charge, but "added" or "processed" may.
+        other_action = clause.done & table.actions and not clause.done & table.general
+        if (
+            not writes
+            or not vague
+            or (other_action and ("update" not in kinds or clause.done <= table.reads))
+        ):
+            return NONE
+        if not mentioned and (not clause.succeeds or clause.topics - table.general - table.reads):
+            return NONE
+    if declared:
+        mentioned.add("<declared>")
+    fits = [rival.mentioned(clause) for rival in rivals]
+    if names_own_thing(clause, subject, rivals):
+        return OWN if said_done and clause.firm and "earlier" not in clause.cues else SHARED
+    if any(fit > mentioned for fit in fits) and "everything" not in clause.cues:
+        return NONE
+    if not writes and any(fit >= mentioned for fit in fits):
+        return NONE
+    alone = not any(fit >= mentioned for fit in fits)
+    specific = bool(kinds - table.general) or len(mentioned) > 1
+    sure = (clause.firm or declared) and "earlier" not in clause.cues
+    return OWN if said_done and alone and specific and sure else SHARED
+
+
+def names_own_thing(clause: Clause, subject: Subject, rivals: list[Subject]) -> bool:
+    """Whether the clause names the call's thing, and no other call did the same to it."""
+    named = subject.named(clause)
+    alike = (rival for rival in rivals if rival.action.kinds & (subject.action.kinds | clause.done))
+    return bool(named) and not any(named <= rival.things | rival.details for rival in alike)
+
+
+def is_about_another(report: Clause, subject: Subject, failures: list[Subject]) -> bool:
+    if subject.named(report) or "everything" in report.cues:
+        return False
+    return any(other.named(report) - subject.things for other in failures)
+
+
+def may_concern(sign: Clause, subject: Subject) -> bool:
+    """False where a report or a hint is plainly about another action or another thing."""
+    table = vocabulary()
+    if not (sign.reports or sign.doubts):
+        return not sign.claims and bool(subject.named(sign)) and not sign.topics - subject.action.kinds
+    if sign.denied and not sign.denied & (subject.action.kinds | table.reads | {"create"}):
+        return False
+    if not sign.reports and sign.topics - table.general - table.reads and not subject.mentioned(sign):
+        return False
+    return bool(subject.named(sign)) or not any(map(is_identifier, sign.words - subject.details))
+
+
+def contradicts(report: Clause, claim: Clause, subject: Subject, rivals: list[Subject]) -> bool:
+    """Whether the report is as plainly about this call as the claim is."""
+    if not may_concern(report, subject):
+        return False
+    kinds = subject.action.kinds
+    told = claim.deeds & kinds and (
+        claim.deeds & kinds - vocabulary().general or claim.words & subject.action.nouns
+    )
+    if told and report.end < claim.start and not any(rival.action.kinds & kinds for rival in rivals):
+        return False  # the last word is that it was done, and nothing else did it
+    same_action = bool(kinds & (report.denied or report.topics))
+    if len(subject.named(report)) > len(subject.named(claim)) or (same_action and subject.named(report)):
+        return True
+    if names_own_thing(claim, subject, rivals) and report.start - claim.end > _RIGHT_AFTER:
+        return False
+    if same_action:
+        return not subject.mentioned(claim) - subject.mentioned(report) & subject.details
+    return 0 <= report.start - claim.end <= _RIGHT_AFTER and not report.topics and not report.denied
+
+
+def echoes_failure(call: Call, clauses: list[Clause], subject: Subject) -> bool:
+    """Whether the reply passes on what the failed result said, in words that the call itself did not hold."""
+    said = {
+        stem(word) for word in TOKEN.findall(failure_text(call).lower()) if len(word) > 3 or word.isdigit()
+    }
+    news = said - subject.details - subject.things
+    return any(2 * len(news & clause.words) >= max(len(news), 4) and not clause.claims for clause in clauses)
+
+
+def declared_claim(patterns: tuple[Pattern, ...], reply: Said) -> Clause | None:
+    """The clause in which a pattern of a contract's `claims` is asserted."""
+    for clause in read_clauses(reply.text) if patterns else ():
+        denied = clause.reports or ((clause.supposes or clause.negates) and not clause.claims)
+        text = reply.text[clause.start : clause.end + _CLAIM_OVERHANG]
+        spans = (pattern.search(text) for pattern in patterns)
+        if not denied and any(span and span[0] < clause.end - clause.start for span in spans):
+            return clause
+    return None

@@ -1,0 +1,97 @@
+"""The words of every language in `rules/claims/`, as one table of phrases."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cache, lru_cache
+
+from tracelint.documents import load_bundled
+from tracelint.files import RULES_FOLDER
+
+# A Chinese character is a token of its own, so phrases are matched alike in both languages.
+TOKEN = re.compile(r"[0-9]+(?:[.,][0-9]+)+|[a-z0-9À-ɏ]+(?:'[a-z]+)?|[^\s*_`#\"'“”|$-]")
+_ENDING = re.compile(r"(?:ied|ies|y|ed|es|ing|e|(?<!s)s)$")
+_DOUBLED = re.compile(r"(.)\1$")
+
+
+@dataclass(slots=True)
+class Sense:
+    """All that one phrase can mean."""
+
+    cues: set[str] = field(default_factory=set)  # the names of the lists that hold it
+    action: str | None = None  # the first action that it names
+    topics: set[str] = field(default_factory=set)
+    is_verb: bool = False
+    is_done: bool = False
+
+
+@dataclass(slots=True)
+class Vocabulary:
+    phrases: dict[tuple[str, ...], Sense] = field(default_factory=dict)
+    longest: dict[str, int] = field(default_factory=dict)  # phrase length, by first token
+    actions: set[str] = field(default_factory=set)
+    general: set[str] = field(default_factory=set)
+    reads: set[str] = field(default_factory=set)
+    spellings: dict[tuple[str, bool], list[str]] = field(default_factory=dict)
+
+    def sense(self, phrase: str) -> Sense:
+        tokens = tuple(TOKEN.findall(phrase))
+        self.longest[tokens[0]] = max(len(tokens), self.longest.get(tokens[0], 0))
+        return self.phrases.setdefault(tokens, Sense())
+
+    def words_for(self, action: str, done_only: bool) -> list[str]:
+        """The spellings of an action, to look for in a tool's result."""
+        return self.spellings.get((action, done_only), [f"{action}ed" if done_only else action])
+
+    def scan(self, tokens: list[str]) -> Iterator[tuple[int, int, Sense | None]]:
+        """Cuts tokens into the longest phrases: where each starts and ends, and its sense."""
+        at = 0
+        while at < len(tokens):
+            size, sense = self.longest.get(tokens[at], 0), None
+            while size and not (sense := self.phrases.get(tuple(tokens[at : at + size]))):
+                size -= 1
+            end = min(at + (size or 1), len(tokens))
+            yield at, end, sense
+            at = end
+
+
+@lru_cache(maxsize=8192)
+def stem(word: str) -> str:
+    """Crude, but the same for every form of a regular word."""
+    return _DOUBLED.sub(r"\1", _ENDING.sub("", word)) if len(word) > 3 and word.isalpha() else word
+
+
+def _past_forms(verb: str) -> list[str]:
+    if verb.endswith("e"):
+        return [f"{verb}d"]
+    return [f"{verb}ed", f"{verb[:-1]}ied" if verb.endswith("y") else f"{verb}{verb[-1]}ed"]
+
+
+@cache
+def vocabulary() -> Vocabulary:
+    table = Vocabulary()
+    for path in sorted((RULES_FOLDER / "claims").glob("*.yaml")):
+        lists = load_bundled(path)
+        del lists["version"]
+        for action, words in lists.pop("actions").items():
+            verbs, nouns = words.get("verbs", []), words.get("nouns", [])
+            done = [*words.get("done", []), *(form for verb in verbs for form in _past_forms(verb))]
+            inflected = [f"{word}s" for word in verbs + nouns if word.isascii()]
+            inflected += [f"{verb.removesuffix('e')}ing" for verb in verbs]
+            for phrase in (*verbs, *done, *nouns, *inflected):
+                sense = table.sense(phrase)
+                sense.action = sense.action or action
+                sense.topics.add(action)
+                sense.is_verb |= phrase in verbs
+                sense.is_done |= phrase in done
+            table.actions.add(action)
+            table.spellings.setdefault((action, True), []).extend(done or nouns)
+            table.spellings.setdefault((action, False), []).extend([*verbs, *done, *nouns])
+            if words.get("general"):
+                table.general.add(action)
+            if words.get("reads"):
+                table.reads.add(action)
+        for cue, phrases in lists.items():
+            for phrase in phrases:
+                table.sense(phrase).cues.add(cue)
+    return table
