@@ -78,6 +78,8 @@ ALIASES = "_0: &a0 [x]\n" + "".join(f"_{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" 
     [
         ("c.yaml", "", "is empty"),
         ("c.yaml", "tools:\n  a:\xa0x\n    polling: true", "c.yaml:2: has a no-break space"),
+        ("c.json", '{"tools": {},\n}', "trailing comma"),
+        ("c.json", "// tools\n{}", "c.json:1: is not valid JSON: a comment"),
         ("c.yaml", "- a", "is not a contract"),
         ("c.yaml", "version: 2\ntools: {}", "c.yaml:1: has version 2"),
         ("c.yaml", "tols:\n  a: {side_effecting: true}", "did you mean 'tools'"),
@@ -89,7 +91,7 @@ ALIASES = "_0: &a0 [x]\n" + "".join(f"_{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" 
         ("c.json", '{"tools": {\n\t"a": {\n\t\t"pollng": true}}}', "c.json:3: unknown key"),
         ("c.json", '{"tools":\n{,}}', "c.json:2: is not valid JSON"),
     ],
-    ids=range(12),
+    ids=range(14),
 )
 def test_an_unusable_file_is_refused(write, name, text, message):
     with pytest.raises(InputError, match=message):

@@ -7,7 +7,7 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from tracelint.errors import InputError, unknown
+from tracelint.errors import InputError, explain_json, unknown
 from tracelint.files import open_text, require_unicode
 from tracelint.payloads import as_text
 from tracelint.safe_text import shorten
@@ -157,6 +157,8 @@ def load_document(path: str | Path) -> Node:
             f"is larger than {MAX_CHARACTERS // 2**20} MiB, the limit for this kind of file", name
         )
     require_unicode(text, name)
+    if not text.strip():
+        raise InputError("is empty", name)
     try:
         value = _parse_json(text, name) if name.lower().endswith(".json") else parse_yaml(text, name)
     except RecursionError:
@@ -177,9 +179,10 @@ def _parse_json(text: str, path: str) -> Any:
 
     try:
         return json.loads(text, object_pairs_hook=without_repeats)
-    except ValueError as error:
-        message = f"is not valid JSON: {getattr(error, 'msg', error)}"
-        raise InputError(message, path, getattr(error, "lineno", None)) from None
+    except json.JSONDecodeError as error:
+        raise InputError(explain_json(error), path, error.lineno) from None
+    except ValueError:
+        raise InputError("holds a number with too many digits", path) from None
 
 
 @cache

@@ -1,6 +1,7 @@
 """The one error that bad input raises."""
 
 from collections.abc import Iterable
+from json import JSONDecodeError
 
 
 class InputError(Exception):
@@ -15,6 +16,20 @@ class InputError(Exception):
     def __str__(self) -> str:
         place = ":".join(str(part) for part in (self.path, self.line) if part)
         return f"{place}: {self.message}" if place else self.message
+
+
+def explain_json(error: JSONDecodeError) -> str:
+    """Names the slips that people make in JSON, which the parser only calls unexpected."""
+    before, rest = error.doc[: error.pos].rstrip(), error.doc[error.pos : error.pos + 3]
+    if rest.startswith(("//", "/*", "#")):
+        cause = "a comment"
+    elif rest == "```":
+        cause = "a Markdown fence"
+    elif before.endswith(",") and rest.startswith(("}", "]")):
+        cause = "a trailing comma before the bracket"
+    else:
+        cause = error.msg.removesuffix(" at").lower()
+    return f"is not valid JSON: {cause} at column {error.colno}"
 
 
 def nearest(word: str, choices: Iterable[str], closeness: float = 0.6) -> str | None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TextIO
 
-from tracelint.errors import InputError
+from tracelint.errors import InputError, explain_json
 from tracelint.files import open_text, require_unicode
 from tracelint.safe_text import shorten
 
@@ -136,7 +136,7 @@ _CUT_SHORT = "is not valid JSON: the record is cut short"
 def _explain(error: json.JSONDecodeError, cut: bool) -> str:
     if cut or error.msg.startswith("Unterminated") or error.doc[error.pos] == "\n":
         return _CUT_SHORT
-    return f"is not valid JSON: {error.msg.removesuffix(' at').lower()} at column {error.colno}"
+    return explain_json(error)
 
 
 def _located(text: str, path: str, first_line: int) -> Record:
