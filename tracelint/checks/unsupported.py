@@ -123,7 +123,7 @@ def _fit(clause: Clause, told: set[str], action: Action, history: _History) -> i
     if history.wrote and not specific and (claimed & history.kinds or clause.words & history.nouns):
         return 0
     # A write may do more than its name says, and a read may show what was done before.
-    if history.wrote or not clause.cues & {"subject", "success"}:
-        if any(history.tells_of(kind, as_state=not history.wrote) for kind in specific):
-            return 0
+    may_pass_on = history.wrote or not clause.cues & {"subject", "success"}
+    if may_pass_on and any(history.tells_of(kind, as_state=not history.wrote) for kind in specific):
+        return 0
     return len(claimed) + len(nouns)

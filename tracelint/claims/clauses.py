@@ -178,25 +178,18 @@ class _Scope:
 
     def _read_failure(self, sense: Sense, clause: Clause) -> None:
         cues = sense.cues
-        undone = self.negated and (
-            sense.is_done or "success" in cues or (sense.action and self._follows("negation"))
-        )
-        if (
-            "inability" in cues
-            or ("failure" in cues and not self.negated and not self.future)
-            or (undone and "absence" not in clause.cues and not self.future)
-        ):
+        negated_verb = bool(sense.action) and self._follows("negation")
+        undone = self.negated and (sense.is_done or "success" in cues or negated_verb)
+        failed = "failure" in cues and not self.negated
+        plainly = not self.future and (failed or (undone and "absence" not in clause.cues))
+        if plainly or "inability" in cues:
             clause.reports = True
-        elif undone or "doubt" in cues or ("failure" in cues and not self.negated):
+        elif undone or failed or "doubt" in cues:
             clause.doubts = True
         elif "negation" in cues or "hedge" in cues or (self.negated and "light" in cues):
             clause.hedges = True
-        if (
-            sense.action
-            and (sense.is_verb or sense.is_done)
-            and (undone or clause.reports)
-            and not clause.denied
-        ):
+        is_verb = sense.is_verb or sense.is_done
+        if sense.action and is_verb and (undone or clause.reports) and not clause.denied:
             clause.denied.add(sense.action)
 
     def _read_success(self, word: str, sense: Sense, clause: Clause) -> None:
