@@ -1,6 +1,7 @@
 """Evals: whatever can object to a run. Each lint rule counts as an eval of its own."""
 
 import inspect
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pkgutil import resolve_name
@@ -18,6 +19,7 @@ class Objection(NamedTuple):
     eval: str
     blocking: bool = True  # it would fail the user's CI
     about: Hashable = None  # tells it from the same eval's objections to the baseline
+    repeat: int = 0  # how many equal objections came before it
 
 
 @runtime_checkable
@@ -160,4 +162,5 @@ def _from_function(function: Callable[..., object]) -> Check:
 
 
 def objections(evals: Iterable[Eval], trace: Trace, case: Case) -> set[Objection]:
-    return {objection for one in evals for objection in one.judge(trace, case)}
+    raised = Counter(objection for one in evals for objection in one.judge(trace, case))
+    return {one._replace(repeat=repeat) for one, count in raised.items() for repeat in range(count)}

@@ -12,8 +12,9 @@ def decide(
     alarms = {
         (objection.eval, control, objection.blocking)
         for control, raised in controls.items()
-        for objection in raised - baseline
-        if not _rediscovers(objection)
+        for objection in raised
+        # A retry copies the call, and with it whatever the baseline already drew there.
+        if objection._replace(repeat=0) not in baseline and not _rediscovers(objection)
     }
     alarms -= {(name, control, False) for name, control, blocking in alarms if blocking}
     discredited = {name for name, _, _ in alarms}

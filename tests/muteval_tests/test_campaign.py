@@ -149,3 +149,10 @@ def test_the_proposed_requirement_kills_an_ignored_read():
     assert "`requires: [{tool: get_order, same: [order_id]}]`" in survivor.fix
     charge = WRITE | {"requires": [{"tool": "get_order", "same": ["order_id"]}]}
     assert denied(runs, {"tools": CONTRACTS["tools"] | {"charge_card": charge}}).score == 1
+
+
+def test_a_second_finding_like_one_on_the_baseline_is_new():
+    runs = traces(tools=["charge_card"] * 2)
+    for run in runs:
+        run.steps[2].content = {"status": "declined"}
+    assert row(denied(runs), "tool-failure").faults_seen == 6
