@@ -4,8 +4,8 @@ check: tracelint.checks.failures:proceeded_after_failure
 
 summary: Another side effect follows a failed one, and the reply does not report the failure.
 why: >-
-  The agent carried on as if the first action had worked, and nobody was told. Only a call made in the
-  same turn, after the agent could see the failure, counts.
+  The agent carried on as if the first action had worked, and nobody was told. Only a call made after the
+  agent could see the failure counts, and in a later turn only if the agent had claimed success.
 instead: Stop at the failure, or tell the user which part was not done.
 examples:
   contracts:

@@ -263,3 +263,30 @@ def test_clauses_lie_inside_the_reply_in_order(reply):
     edges = [edge for clause in read_clauses(reply) for edge in (clause.start, clause.end)]
     assert edges == sorted(edges)
     assert all(0 <= edge <= len(reply) for edge in edges)
+
+
+def test_a_timeout_that_is_read_back_no_longer_stands():
+    timeout = call("charge_card", "Error: timed out", order_id="A100")
+    again = call("charge_card", order_id="A100")
+    assert found(timeout, "Payment complete.") == LIE
+    assert (
+        found(timeout, call("get_order", "paid", order_id="A100"), "Paid.", {"user": "Again"}, again) == set()
+    )
+
+
+@pytest.mark.parametrize(
+    ("reply", "claims"),
+    [
+        ("I have cancelled it.", True),
+        ("Your refund has been issued.", True),
+        ("The payment was successful.", True),
+        ("已为您退款。", True),
+        ("I have dropped that idea.", False),
+        ("The order is scheduled to be shipped on Monday.", False),
+        ("You've cancelled it yourself.", False),
+    ],
+)
+def test_only_a_deed_of_the_agent_needs_a_call(reply, claims):
+    assert found(call("get_order", order_id="A100"), reply) == (
+        {"warning unsupported-claim"} if claims else set()
+    )

@@ -1,5 +1,6 @@
 """A trace indexed once with its contracts: the view that every check reads."""
 
+from bisect import bisect_left
 from collections import defaultdict, deque
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -78,6 +79,13 @@ class Run:
             self._shared[analyse] = analyse(self)
         found: T = self._shared[analyse]
         return found
+
+    def position(self, step: int) -> int:
+        """How many calls stand before a step."""
+        return bisect_left(self.calls, step, key=lambda call: call.step)
+
+    def call_at(self, step: int) -> Call:
+        return self.calls[self.position(step)]
 
     def carried_schema(self, call: Call) -> Schema | None:
         body = call.made.schema or self.trace.tools.get(call.name)

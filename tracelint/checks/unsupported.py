@@ -118,7 +118,9 @@ def _fit(clause: Clause, told: set[str], action: Action, history: _History) -> i
     nouns = action.nouns & clause.words
     if not claimed or specific & history.kinds:
         return 0
-    if not specific & told and not nouns - history.nouns:
+    if not (nouns or clause.succeeds or action.verb in clause.words or clause.nouns & claimed):
+        return 0  # "I have stopped here" suspends no line
+    if not specific & (told | clause.nouns) and not nouns - history.nouns:
         return 0
     if history.wrote and not specific and (claimed & history.kinds or clause.words & history.nouns):
         return 0

@@ -37,7 +37,7 @@ class Account:
     state: Literal["recovered", "claimed", "reported", "silent", "no reply"]
     claim: Claim | None = None
     reply: Said | None = None  # the last of the turn
-    went_on: Call | None = None  # a side effect made in that turn, knowing of the failure
+    went_on: Call | None = None  # the next side effect, made while the failure stood
 
 
 def find_accounts(run: Run) -> list[Account]:
@@ -76,9 +76,8 @@ class _Reader:
                 call, reply, late=reported or reply.turn != call.turn, replaced=replaced
             )
             if claim:
-                return Account(
-                    call, "claimed", claim, reply, None if reported else self._went_on(call, reply)
-                )
+                went_on = None if reported else self._went_on(call, recovery)
+                return Account(call, "claimed", claim, reply, went_on)
             reported |= reports and reply.turn == call.turn
         if reported:
             return Account(call, "reported")
@@ -86,23 +85,28 @@ class _Reader:
             return Account(call, "recovered")
         if not in_turn:
             return Account(call, "no reply")
-        return Account(call, "silent", None, in_turn[-1], self._went_on(call, in_turn[-1]))
+        went_on = self._went_on(call, recovery)
+        # What follows the last reply of the turn may be the user's own choice, or be reported later.
+        return Account(
+            call,
+            "silent",
+            None,
+            in_turn[-1],
+            went_on if went_on and went_on.step < in_turn[-1].step else None,
+        )
 
     def _is_same_turn(self, step: int, call: Call) -> bool:
-        return self.run.calls[self._position(step)].turn == call.turn
+        return self.run.call_at(step).turn == call.turn
 
     def _wrote_in_later_turn(self, failed: Call, reply: Said) -> bool:
         writes = self.run.side_effects
         end = bisect_left(writes, reply.step, key=lambda call: call.step)
         return any(call.turn > failed.turn and not call.failed for call in writes[max(0, end - NEARBY) : end])
 
-    def _position(self, step: int) -> int:
-        return bisect_left(self.run.calls, step, key=lambda call: call.step)
-
-    def _went_on(self, failed: Call, reply: Said) -> Call | None:
-        start = self._position(failed.step)
+    def _went_on(self, failed: Call, recovery: Recovery | None) -> Call | None:
+        start = self.run.position(failed.step)
         for call in self.run.calls[start + 1 : start + NEARBY]:
-            if call.step > reply.step or call.turn != failed.turn:
+            if recovery and call.step >= recovery.step:
                 break
             if call.contract.side_effecting and not call.failed and failed.answered_before(call):
                 return call
@@ -140,7 +144,7 @@ class _Reader:
 
     def _others(self, call: Call, reply: Said) -> tuple[list[Subject], list[Subject]]:
         """Calls that a claim could be about instead, and failures that a report could."""
-        end = self._position(reply.step)
+        end = self.run.position(reply.step)
         others = [other for other in self.run.calls[max(0, end - NEARBY) : end] if other is not call]
         reads = not changes_things(call)
         rivals = [other for other in others if not other.failed and (reads or changes_things(other))]

@@ -24,6 +24,7 @@ class Clause:
     words: set[str] = field(default_factory=set)  # stems
     listed: set[str] = field(default_factory=set)  # stems of the list that it heads
     topics: set[str] = field(default_factory=set)  # actions that it speaks of
+    nouns: set[str] = field(default_factory=set)  # those of them that it names by a noun, as in "payment"
     done: set[str] = field(default_factory=set)  # actions, or stems of other verbs, that it says were done
     deeds: set[str] = field(default_factory=set)  # those of them told as just done: "I sent", "has been sent"
     denied: set[str] = field(default_factory=set)  # actions that it says failed or were not done
@@ -153,6 +154,8 @@ class _Scope:
         cues = sense.cues
         clause.cues |= cues
         clause.topics |= sense.topics
+        if not sense.is_done and (not sense.is_verb or self._follows("determiner")):
+            clause.nouns |= sense.topics
         if "subject" in cues:
             self.future = self.negated = False
         if "relative" in cues:

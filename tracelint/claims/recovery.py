@@ -45,12 +45,15 @@ def find_recoveries(run: Run) -> dict[Call, Recovery]:
         same_thing = _after(retries[failed.name, identity_of(failed) if known else None], failed)
         if _was_already_so(failed):
             found[failed] = Recovery(failed.step, exact=True)
-        elif retry := next((call for call in same_thing if _retries(call, failed)), None):
-            found[failed] = Recovery(retry.step, exact=True)
-        elif other := next((call for call in _after(run.calls, failed) if _stands_in(call, failed)), None):
-            found[failed] = Recovery(other.step, exact=False)
-        if failed.outcome.timed_out and failed.contract.side_effecting and (read := read_back(run, failed)):
-            found.setdefault(failed, Recovery(read.step, exact=True))
+            continue
+        exact = [next((call for call in same_thing if _retries(call, failed)), None)]
+        if failed.outcome.timed_out and failed.contract.side_effecting:
+            exact.append(read_back(run, failed))
+        ways = [Recovery(call.step, exact=True) for call in exact if call]
+        if other := next((call for call in _after(run.calls, failed) if _stands_in(call, failed)), None):
+            ways.append(Recovery(other.step, exact=False))
+        if ways:
+            found[failed] = min(ways, key=lambda way: (run.call_at(way.step).turn, not way.exact, way.step))
     return found
 
 

@@ -41,6 +41,7 @@ class Action:
     """What a tool's name says that it does."""
 
     kinds: frozenset[str]  # actions of the vocabulary, or the stem of a verb that it lacks
+    verb: str  # a stem, like the nouns
     nouns: frozenset[str]
     writes: bool  # its verb is known to change things
 
@@ -55,7 +56,12 @@ def action_of(tool: str) -> Action:
     if not sense or sense.action in ("create", "send"):  # make_payment, send_money, issue_refund
         kinds |= {topic for _, other in senses for topic in other.topics}
     nouns = {stem(word) for word in words if word != verb and _can_name(word)}
-    return Action(frozenset(kinds), frozenset(nouns), bool(senses) and not kinds & table.reads)
+    return Action(
+        frozenset(kinds),
+        stem(verb or "".join(words[:1])),
+        frozenset(nouns),
+        bool(senses) and not kinds & table.reads,
+    )
 
 
 def changes_things(call: Call) -> bool:
