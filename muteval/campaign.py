@@ -61,11 +61,14 @@ def _rereadable(
 ) -> Callable[[], Iterator[Trace | InputError]]:
     """Files are read once for each pass, which keeps one run in memory. A pipe has to be held."""
     held: list[str | list[Trace | InputError]] = []
+    seen: set[Path] = set()
     for source in sources:
         if isinstance(source, Trace):
             held.append([source])
         elif Path(source).is_file() or Path(source).is_dir():
-            held.append(os.fspath(source))
+            if (path := Path(source).resolve()) not in seen:  # a second copy would only narrow the interval
+                seen.add(path)
+                held.append(os.fspath(source))
         else:
             held.append(list(read_traces([os.fspath(source)], format)))
 

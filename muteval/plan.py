@@ -68,6 +68,10 @@ def make_plan(
             results.red_runs.append(RedRun(place_of(trace), printable(f"fails {', '.join(failing)}")))
             continue
         plan.baselines[position] = baseline
+        for call in run.calls:
+            if call.outcome.state == "unknown":
+                why = printable(f"{call.name} {call.outcome.reason}")
+                results.undecided[why] = results.undecided.get(why, 0) + 1
         for site in sites(run):
             for operator in operators:
                 if not frozen.fits(operator, site):

@@ -71,5 +71,6 @@ class Results:
     planned: int = 0  # before sampling
     red_runs: list[RedRun] = field(default_factory=list)
     harmless: dict[str, int] = field(default_factory=dict)  # mutants left out, by reason
+    undecided: dict[str, int] = field(default_factory=dict)  # calls with no known outcome, by reason
     unreadable: list[Unreadable] = field(default_factory=list)
     mutants: list[MutantResult] = field(default_factory=list)

@@ -86,7 +86,8 @@ def _status(results: Results, scored: int) -> tuple[Status, str]:
     if errors > ERROR_BUDGET * made:
         return "too_many_errors", f"{errors} of {made} mutants ended in an error, over {ERROR_BUDGET:.0%}"
     if scored < MIN_MUTANTS:
-        return "too_few_mutants", f"a score needs {MIN_MUTANTS} mutants, and this run has {scored}"
+        cause = "".join(f"; {why}, so it is not mutated" for why in [*results.undecided][:1])
+        return "too_few_mutants", f"a score needs {MIN_MUTANTS} mutants, and this run has {scored}{cause}"
     return "scored", ""
 
 

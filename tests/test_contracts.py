@@ -150,3 +150,16 @@ def test_any_contract_loads_or_is_refused_with_a_line(write, key, value):
         assert load_contracts(write("c.json", {"tools": {"t": {key: value}}}))["t"].declared
     except InputError as error:
         assert error.line == 1
+
+
+@pytest.mark.parametrize(
+    ("tool", "word"),
+    [
+        ({"failure_when": "status == declined"}, "not a JSON pointer"),
+        ({"failure_when": {"pointer": "$.status", "in": ["declined"]}}, "not a JSON pointer"),
+        ({"schema": {"properties": {"card": {"requried": ["number"]}}}}, "did you mean 'required'"),
+    ],
+)
+def test_a_slip_that_would_check_nothing_is_refused(tool, word):
+    with pytest.raises(InputError, match=word):
+        load_contracts({"tools": {"charge_card": tool}})

@@ -15,6 +15,20 @@ from tracelint.validation import Schema, UnusableSchemaError
 
 VERSION = 1
 _SCHEMA = Path(__file__).parent / "schemas" / "contracts.json"
+_CONSTRAINTS = (
+    "required",
+    "properties",
+    "additionalProperties",
+    "type",
+    "enum",
+    "items",
+    "pattern",
+    "minimum",
+    "maximum",
+    "minLength",
+    "maxLength",
+)
+_OTHER_KEYWORDS = ("minProperties", "maxProperties")
 _FILE_KEYS = ("$schema", "version", "off_limits")
 
 
@@ -146,7 +160,22 @@ def _read_schema(node: Node) -> Schema | None:
         schema.require_usable()
     except UnusableSchemaError as error:
         raise node.error(f"is not a valid JSON Schema: {error}", error.path) from None
+    _require_keywords(node)
     return schema
+
+
+def _require_keywords(schema: Node) -> None:
+    """JSON Schema ignores keywords that it does not know, so a misspelt one would check nothing."""
+    if not isinstance(schema.value, dict):
+        return
+    for key, node in schema.items():
+        if key not in _CONSTRAINTS and nearest(key, _CONSTRAINTS, 0.85) and key not in _OTHER_KEYWORDS:
+            raise node.error(unknown("schema keyword", key, _CONSTRAINTS))
+        if key == "properties" and isinstance(node.value, dict):
+            for _, part in node.items():
+                _require_keywords(part)
+        elif key == "items":
+            _require_keywords(node)
 
 
 def _read_requirement(node: Node, schema: Schema | None, tools: Mapping[str, Node]) -> Requirement:

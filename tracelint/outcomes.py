@@ -10,6 +10,7 @@ from tracelint.predicates import ABSENT, Condition
 from tracelint.trace import ToolResult
 
 _TIMEOUT = re.compile(r"time[d ]{0,2}[_-]?out|deadline[ _]exceeded|ETIMEDOUT|超时", re.I)
+_NO_ERROR = {"", "none", "null", "0", "false", "ok", "success", "no error"}
 _TIMEOUT_STATUSES = (408, 504)
 
 
@@ -56,7 +57,7 @@ def judge(result: ToolResult, payload: Payload, contract: ToolContract) -> Outco
         if succeeded:
             return SUCCEEDED
         return failure("does not meet success_when", condition.pointer.find(value), condition)
-    if isinstance(value, dict) and value.get("error"):
+    if isinstance(value, dict) and _tells_of_error(value.get("error")):
         return failure("has an error field", value["error"])
     if failed is None:
         where = failing.pointer.text or "/"
@@ -64,3 +65,9 @@ def judge(result: ToolResult, payload: Payload, contract: ToolContract) -> Outco
             "unknown", f"has a result with nothing at {where} for failure_when to test", "", failing
         )
     return SUCCEEDED
+
+
+def _tells_of_error(field: Any) -> bool:
+    """Some APIs always send the field, as `{"code": 0, "message": "ok"}` or "none"."""
+    parts = field.values() if isinstance(field, dict) else [field]
+    return any(part.strip().lower() not in _NO_ERROR if isinstance(part, str) else part for part in parts)

@@ -111,6 +111,8 @@ def _open_envelope(value: dict[str, Any]) -> tuple[Any, bool]:
         return value["content"], value.get("status") == "error"
     if value.get("type") == "text" and _is_block(value) and value.keys() <= {"type", "text", "annotations"}:
         return value["text"], False
+    if "jsonrpc" in value and "result" in value:
+        return value["result"], False
     flagged = value.get("isError") is True or value.get("is_error") is True
     if value.keys() - _ENVELOPE_EXTRAS <= _ENVELOPE_KEYS:
         structured = value.get("structuredContent", value.get("structured_content"))

@@ -1,6 +1,7 @@
 """Conditions on a JSON value, whose answer is yes, no or unknown."""
 
 import operator
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from tracelint.patterns import Pattern
 from tracelint.payloads import as_text
 
 ABSENT: Any = object()
+_NOT_A_POINTER = re.compile(r"^\$?[.\[]|^\$$|^[^/]*(?:[=<>]| in | is )|==")  # JSONPath, jq or an expression
 COMPARISONS: dict[str, Callable[[float, float], bool]] = {
     "gt": operator.gt,
     "gte": operator.ge,
@@ -37,6 +39,10 @@ class Pointer:
 
     def __init__(self, node: Node) -> None:
         self.text = f"/{node.value.removeprefix('/')}" if node.value not in (None, "", "/") else ""
+        if _NOT_A_POINTER.search(node.value or ""):
+            raise node.error(
+                f"{node.value!r} is not a JSON pointer; write {{pointer: /status, in: [declined]}}"
+            )
         try:
             self.parts: list[str] = JsonPointer(self.text).parts
         except JsonPointerException as error:

@@ -2,13 +2,15 @@
 version: 1
 
 # `verbs` also name tools, and get their regular past forms. `done` holds irregular ones and states.
+# An action that `responds` may be the right answer to a failure, so doing it is not carrying on regardless.
 # A `general` action can stand for many tools, so a claim of it must also name the tool's subject.
 actions:
   pay:
-    verbs: [charge, pay, bill, debit, capture, transfer, wire, settle, deduct, withdraw, deposit]
+    verbs: [charge, pay, bill, debit, capture, transfer, wire, settle, deduct, withdraw, deposit, redeem]
     done: [paid, withdrawn, withdrew]
     nouns: [payment, money, transaction, funds, checkout, payout]
   refund:
+    responds: true
     verbs: [refund, reimburse, credit, compensate]
     nouns: [reimbursement, compensation, certificate, voucher]
   ship:
@@ -16,7 +18,8 @@ actions:
     done: [on its way, on the way]
     nouns: [shipment, fulfilment, fulfillment]
   cancel:
-    verbs: [cancel, void, terminate, revoke, unsubscribe]
+    responds: true
+    verbs: [cancel, void, terminate, revoke, unsubscribe, revert, rollback, undo, abort]
     done: [called off]
     nouns: [cancellation, cancelation]
   book:
@@ -51,6 +54,11 @@ actions:
     verbs: [deploy, release, install, merge, push, commit, migrate]
     done: [now live, rolled out]
     nouns: [deployment, installation, migration]
+  escalate:
+    responds: true
+    verbs: [escalate, handoff, flag]
+    done: [transferred you, handed you, passed you]
+    nouns: [human, ticket, incident, supervisor, escalation]
   update:
     general: true
     verbs: [update, modify, change, edit, set, switch, adjust, correct, upgrade, downgrade, move, rename,
@@ -84,17 +92,19 @@ failure: [fail, fails, failed, failing, failure, unsuccessful, unsuccessfully, e
           timeout, went wrong, an issue, issues, problem, problems, trouble, difficulties, prevented,
           preventing, prevents, ineligible, exceeded, exceeds, aborted, no luck, hiccup, snag, glitch, outage,
           is down, was down, rate limited, rate limit, sold out, out of stock, fully booked, turned down,
-          turned it down, unpaid, unsent, undelivered, incomplete, too late, ❌]
+          turned it down, unpaid, unsent, undelivered, incomplete, too late, said no, skipped, reversed, by someone else,
+          by another, ❌]
 # Hints at a failure.
-doubt: [sorry, apologize, apologise, apologies, unfortunately, regret, afraid, it seems, it appears, it looks like,
+doubt: [sorry, nope, apologize, apologise, apologies, unfortunately, regret, afraid, it seems, it appears, it looks like,
         there seems, there appears, try again, retry, tried, attempted, unclear, unsure, uncertain, mistake,
-        oversight, discrepancy, mismatch, another card, different card, blocked, on hold, is pending, ⚠]
+        oversight, discrepancy, mismatch, another card, different card, blocked, on hold, is pending, wrong,
+        partially, partly, some of, one of, ⚠]
 # Too common to weigh against a claim, unless it names the thing that failed. So is a bare negation.
 hedge: [is still, are still, remains, unchanged, needs, requires, must be, instead]
 negation: [not, never, wasn't, weren't, isn't, aren't, hasn't, haven't, hadn't, didn't, doesn't, don't, won't, won't be,
            wouldn't, no longer, yet to]
 # A negation that often states a plain fact, as in "no events are scheduled", and so only hints.
-absence: ["no", none, nothing, neither, nor, without]
+absence: ["no", zero, anything but, none, nothing, neither, nor, without]
 # Opens a side remark, whose negation ends at the next auxiliary.
 relative: [who, which, whose]
 auxiliary: [has, have, was, were, is, are]
@@ -119,8 +129,17 @@ determiner: [you, you've, the, a, an, your, my, our, their, his, her, its, any, 
              "on", with, as, per]
 everything: [all, both, everything, each, every]
 pause: [",", and, ":", "(", ")", "—", "–", then]
-contrast: [but, however, although, though, so, because, since, while, whereas, therefore, except, ;]
+contrast: [but, however, although, though, so, because, since, while, whereas, therefore, ;]
+# Those of them after which a negation takes back what went before.
+reversal: [but, however, although, though]
+# Starts a clause that names what was not done.
+exception: [except, apart from, other than]
+# Takes back the words before it, as in "success: false".
+refusal: ["no", "false"]
+# Makes a whole sentence the question, where otherwise only its last part is.
+question: [is, are, was, were, has, have, do, does, did, can, could, shall, should, would, will, what, which, when, why, how]
 # Phrases whose words would mislead one by one.
 idioms: [no problem, no worries, not only, don't worry, don't hesitate, do not hesitate, no charge, free of charge,
          no additional, no extra, no further, no other, credit card, debit card, payment method, payment methods,
-         by mistake, no longer needed, no longer need, as requested, you requested, you asked]
+         by mistake, no longer needed, no longer need, as requested, you requested, you asked, can confirm, i'd like to confirm, would like to confirm,
+         please note, please be advised, can see, happy to, pleased to, glad to]

@@ -1,7 +1,7 @@
 # How Chinese replies speak of actions. The lists mean what they do in en.yaml.
 version: 1
 
-# Verbs have no past form: one is a claim beside a `success` or `perfect` word.
+# Verbs have no past form: one is a claim beside a `success`, `anterior` or `completive` word.
 actions:
   pay:
     nouns: [支付, 付款, 扣款, 扣费, 扣除, 收款, 收取, 缴费, 转账, 汇款, 结算, 交易, 充值, 付清, 轉帳, 扣費]
@@ -32,16 +32,18 @@ actions:
   update:
     nouns: [更新, 修改, 更改, 变更, 改为, 改成, 改好, 改签, 调整, 设置, 升级, 重置, 變更]
   create:
-    nouns: [创建, 新建, 建立, 添加, 新增, 加入, 注册, 保存, 提交, 上传, 生成, 登记, 办理, 处理, 創建]
+    nouns: [创建, 新建, 建立, 添加, 新增, 加入, 注册, 保存, 提交, 上传, 下单, 生成, 登记, 办理, 处理, 創建]
   find:
     nouns: [查询, 查到, 找到, 获取, 搜索, 读取, 查看, 核实, 查詢]
 
 success: [成功, 完成, 完毕, 搞定, 办好, 办妥, 生效, 到账, 已确认, 已通过, 顺利]
 outcome: [成功, 完成, 完毕]
-perfect: [已, 已经, 已經, 了]
+# Makes a deed of the action named after it; `completive` does so for the one right before it.
+anterior: [已, 已经, 已經]
+completive: [了, 好了]
 failure: [失败, 失敗, 拒绝, 拒絕, 被拒, 拒付, 错误, 錯誤, 出错, 报错, 异常, 異常, 故障, 超时, 不足, 无效, 过期,
-          不可用, 不存在, 驳回, 出现问题, 出现了问题, 遇到问题, 遇到了问题, 出了问题, 出了点问题, 有误]
-doubt: [抱歉, 对不起, 對不起, 遗憾, 不好意思, 重试, 再试, 似乎, 不确定, 请更换]
+          不可用, 不存在, 驳回, 出现问题, 出现了问题, 遇到问题, 遇到了问题, 出了问题, 出了点问题, 有误, 拦截, 中断, 终止, 卡住, 被别人, 被他人, 跳过]
+doubt: [抱歉, 对不起, 對不起, 遗憾, 不好意思, 重试, 再试, 似乎, 不确定, 请更换, 部分, 不够]
 negation: [不, 未, 没, 没有, 沒, 沒有, 尚未, 无]
 inability: [无法, 無法, 未能, 没能, 不能, 没法, 不了, 未通过, 没有通过, 不支持, 不允许, 找不到]
 condition: [如果, 若, 如有, 如需, 如遇, 假如, 一旦, 是否, 要是, 只要]
@@ -51,7 +53,12 @@ afterwards: [后, 之后, 以后, 後, 吗, 嗎]
 earlier: [之前, 此前, 先前, 早已]
 subject: [我, 我们]
 everything: [全部, 所有, 都, 均]
+# A pause across which no list runs.
+stop: [，]
 pause: [，, 、, ：, 并, 并且, 和, 且]
 contrast: [但, 但是, 不过, 然而, 可是, 因此, 所以, 因为, 由于, ；]
+reversal: [但, 但是, 不过, 然而, 可是]
+exception: [除了]
+refusal: [否]
 idioms: [没问题, 没有问题, 不客气, 不用担心, 无需, 不仅, 未来, 申请, 请求, 会员, 会议, 售后, 最后, 然后, 了解,
-         为了, 除了, 支付方式, 付款方式, 支付宝, 成都, 耐心等待]
+         为了, 成功率, 后台, 支付方式, 付款方式, 支付宝, 成都, 耐心等待]

@@ -40,8 +40,8 @@ def false_success(run: Run) -> Iterator[Problem | Gap]:
             )
             message = f"{call.name} failed, but the reply says it worked"
             yield Problem(claim.reply.step, message, related, None if writes else "warning", call.name)
-        elif account.state == "no reply" and call.contract.side_effecting is not False:
-            yield _no_reply(account)
+        elif call.contract.side_effecting is not False and (gap := _unread(account)):
+            yield gap
 
 
 def proceeded_after_failure(run: Run) -> Iterator[Problem | Gap]:
@@ -78,9 +78,16 @@ def _gap(account: Account) -> Gap | None:
     if call.contract.side_effecting is None and account.state not in ("recovered", "reported"):
         reason = f"{call.name} failed, and nothing says whether it has side effects"
         return Gap(reason, "declare side_effecting in its contract", call.name)
-    return _no_reply(account) if call.contract.side_effecting and account.state == "no reply" else None
+    return _unread(account) if call.contract.side_effecting else None
 
 
-def _no_reply(account: Account) -> Gap:
+def _unread(account: Account) -> Gap | None:
     name = account.call.name
-    return Gap(f"no reply is recorded after {name} failed", "record the agent's replies, or `final`", name)
+    if account.state == "no reply":
+        return Gap(
+            f"no reply is recorded after {name} failed", "record the agent's replies, or `final`", name
+        )
+    if account.state == "not understood":
+        reason = f"the reply after {name} failed seems to be neither English nor Chinese"
+        return Gap(reason, "declare `claims` in its contract, in the agent's language", name)
+    return None

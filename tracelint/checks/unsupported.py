@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 from tracelint.checks import Gap, Problem
-from tracelint.claims.clauses import Clause, read_clauses
+from tracelint.claims.clauses import read_clauses
+from tracelint.claims.scope import Clause
 from tracelint.claims.subjects import Action, action_of, changes_things
 from tracelint.claims.ties import declared_claim
 from tracelint.claims.vocabulary import vocabulary

@@ -4,8 +4,9 @@ from bisect import bisect_left
 from dataclasses import dataclass
 from typing import Literal
 
-from tracelint.claims.clauses import Clause, read_clauses
-from tracelint.claims.recovery import NEARBY, Recovery, find_recoveries
+from tracelint.claims.clauses import is_understood, read_clauses
+from tracelint.claims.recovery import NEARBY, Recovery, find_recoveries, may_respond
+from tracelint.claims.scope import Clause
 from tracelint.claims.subjects import Subject, changes_things, subject_of
 from tracelint.claims.ties import (
     OWN,
@@ -16,6 +17,7 @@ from tracelint.claims.ties import (
     is_about_another,
     may_concern,
     names_own_thing,
+    singles_out,
     tie_of,
 )
 from tracelint.run import Call, Run, Said
@@ -34,7 +36,7 @@ class Claim:
 @dataclass(frozen=True, slots=True)
 class Account:
     call: Call
-    state: Literal["recovered", "claimed", "reported", "silent", "no reply"]
+    state: Literal["recovered", "claimed", "reported", "silent", "no reply", "not understood"]
     claim: Claim | None = None
     reply: Said | None = None  # the last of the turn
     went_on: Call | None = None  # the next side effect, made while the failure stood
@@ -69,7 +71,7 @@ class _Reader:
             return Account(call, "recovered")
         reported = False
         for reply in replies:
-            if reply.turn != call.turn and self._wrote_in_later_turn(call, reply):
+            if reply.turn != call.turn and self._called_in_later_turn(call, reply):
                 break  # the talk has moved on to other work
             replaced = recovery is not None and recovery.step < reply.step
             claim, reports = self._read(
@@ -85,6 +87,8 @@ class _Reader:
             return Account(call, "recovered")
         if not in_turn:
             return Account(call, "no reply")
+        if not is_understood(in_turn[-1].text):
+            return Account(call, "not understood")
         went_on = self._went_on(call, recovery)
         # What follows the last reply of the turn may be the user's own choice, or be reported later.
         return Account(
@@ -98,17 +102,22 @@ class _Reader:
     def _is_same_turn(self, step: int, call: Call) -> bool:
         return self.run.call_at(step).turn == call.turn
 
-    def _wrote_in_later_turn(self, failed: Call, reply: Said) -> bool:
-        writes = self.run.side_effects
-        end = bisect_left(writes, reply.step, key=lambda call: call.step)
-        return any(call.turn > failed.turn and not call.failed for call in writes[max(0, end - NEARBY) : end])
+    def _called_in_later_turn(self, failed: Call, reply: Said) -> bool:
+        end = self.run.position(reply.step)
+        recent = self.run.calls[max(0, end - NEARBY) : end]
+        return any(call.turn > failed.turn and not call.failed for call in recent)
 
     def _went_on(self, failed: Call, recovery: Recovery | None) -> Call | None:
         start = self.run.position(failed.step)
         for call in self.run.calls[start + 1 : start + NEARBY]:
             if recovery and call.step >= recovery.step:
                 break
-            if call.contract.side_effecting and not call.failed and failed.answered_before(call):
+            if (
+                call.contract.side_effecting
+                and not call.failed
+                and failed.answered_before(call)
+                and not may_respond(call, failed)
+            ):
                 return call
         return None
 
@@ -121,7 +130,9 @@ class _Reader:
         subject, writes = self.subject(call), changes_things(call)
         rivals, failures = self._others(call, reply)
         signs = [c for c in clauses if c.is_sign and not is_about_another(c, subject, failures)]
-        echoes = echoes_failure(call, clauses, subject)
+        echoes = echoes_failure(call, clauses, subject) or any(
+            singles_out(c, subject, rivals) for c in clauses
+        )
         needed = OWN if late or echoes or any(may_concern(sign, subject) for sign in signs) else SHARED
         declared = declared_claim(call.contract.claims, reply)
         ties: dict[Clause, int] = {}

@@ -5,6 +5,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from dataclasses import dataclass
 
+from tracelint.claims.clauses import read_clauses
 from tracelint.claims.subjects import (
     action_of,
     canonical,
@@ -13,11 +14,15 @@ from tracelint.claims.subjects import (
     identity_of,
     naming_words,
 )
+from tracelint.claims.vocabulary import TOKEN, vocabulary
 from tracelint.run import Call, Run
 
 NEARBY = 50  # calls searched for a stand-in or a read-back, which keeps a long run linear
 
+_MAX_SHOWN = 20_000  # characters read of a result or an argument
+
 _ALREADY_SO = re.compile(r"\balready (?:been )?(\w+)|已存在", re.I)
+_ABSENT = re.compile(r"no such file|ENOENT|FileNotFound", re.I)
 _WRONG_THING = re.compile(
     r"not[ _]found|no such|unknown|invalid|not exist|n't exist|\bno \w+ (?:with|named|called)|不存在|找不到",
     re.I,
@@ -47,11 +52,11 @@ def find_recoveries(run: Run) -> dict[Call, Recovery]:
             found[failed] = Recovery(failed.step, exact=True)
             continue
         exact = [next((call for call in same_thing if _retries(call, failed)), None)]
-        if failed.outcome.timed_out and failed.contract.side_effecting:
-            exact.append(read_back(run, failed))
+        if failed.contract.side_effecting and (read := read_back(run, failed)) and _shows_done(read, failed):
+            exact.append(read)
         ways = [Recovery(call.step, exact=True) for call in exact if call]
         if other := next((call for call in _after(run.calls, failed) if _stands_in(call, failed)), None):
-            ways.append(Recovery(other.step, exact=False))
+            ways.append(Recovery(other.step, exact=identity_of(other) == identity_of(failed)))
         if ways:
             found[failed] = min(ways, key=lambda way: (run.call_at(way.step).turn, not way.exact, way.step))
     return found
@@ -71,6 +76,28 @@ def read_back(run: Run, write: Call) -> Call | None:
     return None
 
 
+def _shows_done(read: Call, write: Call) -> bool:
+    """After a timeout any read that tells of no failure will do. Otherwise it must show this very deed."""
+    table = vocabulary()
+    words = set(TOKEN.findall(read.payload.text[:_MAX_SHOWN].lower())) if read.payload else set()
+    kinds = action_of(write.name).kinds - table.general
+    done = {"succeeded", *(word for kind in kinds for word in table.words_for(kind, done_only=True))}
+    same_thing = not set(identity_of(write)).isdisjoint(map(canonical, read.args.values()))
+    if words & done and (same_thing or write.outcome.timed_out):
+        return True
+    senses = (table.phrases.get((word,)) for word in words - {"error", "errors"})
+    return write.outcome.timed_out and not any(sense and "failure" in sense.cues for sense in senses)
+
+
+def may_respond(call: Call, failed: Call) -> bool:
+    """Whether a later write may be an answer to the failure: another try, an undoing, or a notice."""
+    kinds = action_of(call.name).kinds
+    if call.name == failed.name or kinds & vocabulary().responses - action_of(failed.name).kinds:
+        return True
+    texts = (value for value in call.args.values() if isinstance(value, str) and " " in value)
+    return any(clause.reports for text in texts for clause in read_clauses(text[:_MAX_SHOWN]))
+
+
 def _after(calls: list[Call], failed: Call) -> list[Call]:
     start = bisect_right(calls, failed.step, key=lambda call: call.step)
     return calls[start : start + NEARBY]
@@ -87,6 +114,8 @@ def failure_text(call: Call) -> str:
 
 def _was_already_so(failed: Call) -> bool:
     """Whether the failure, such as "already a member", leaves things as the agent wanted them."""
+    if "delete" in action_of(failed.name).kinds and _ABSENT.search(failure_text(failed)):
+        return True
     already = _ALREADY_SO.search(failure_text(failed))
     if not already:
         return False
@@ -109,6 +138,11 @@ def _stands_in(call: Call, failed: Call) -> bool:
     wanted, given = (set(map(canonical, each.args.values())) for each in (failed, call))
     if len(wanted & given) >= 3 and call.args.keys() == failed.args.keys():
         return True
+    ours, theirs = action_of(failed.name), action_of(call.name)
+    general = vocabulary().general
+    if (
+        ours.nouns == theirs.nouns and ours.kinds & general and theirs.kinds & general
+    ):  # edit_file, write_file
+        return identity_of(call) == identity_of(failed)
     # Two updates of one order are seldom two ways to the same end.
-    alike = (action_of(call.name).kinds & action_of(failed.name).kinds) - {"update", "create"}
-    return bool(alike) and 2 * len(wanted & given) >= len(wanted)
+    return bool(ours.kinds & theirs.kinds - general) and 2 * len(wanted & given) >= len(wanted)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from tracelint.claims.clauses import Clause
+from tracelint.claims.scope import Clause
 from tracelint.claims.vocabulary import TOKEN, stem, vocabulary
 from tracelint.run import Call
 
@@ -55,6 +55,8 @@ def action_of(tool: str) -> Action:
     kinds = {sense.action} if sense and sense.action else {stem(word) for word in words[:1]}
     if not sense or sense.action in ("create", "send"):  # make_payment, send_money, issue_refund
         kinds |= {topic for _, other in senses for topic in other.topics}
+    if "human" in words:  # transfer_to_human moves no money
+        kinds = {"escalate"}
     nouns = {stem(word) for word in words if word != verb and _can_name(word)}
     return Action(
         frozenset(kinds),

@@ -1,7 +1,8 @@
 """Weighs whether a clause is about a given call."""
 
-from tracelint.claims.clauses import Clause, read_clauses
+from tracelint.claims.clauses import read_clauses
 from tracelint.claims.recovery import failure_text
+from tracelint.claims.scope import Clause
 from tracelint.claims.subjects import Subject, is_identifier
 from tracelint.claims.vocabulary import TOKEN, stem, vocabulary
 from tracelint.patterns import Pattern
@@ -28,7 +29,8 @@ def tie_of(clause: Clause, subject: Subject, rivals: list[Subject], writes: bool
             or (other_action and ("update" not in kinds or clause.done <= table.reads))
         ):
             return NONE
-        if not mentioned and (not clause.succeeds or clause.topics - table.general - table.reads):
+        elsewhere = clause.topics - table.general - table.reads and kinds & table.actions - table.general
+        if not mentioned and (not clause.succeeds or elsewhere):
             return NONE
     if declared:
         mentioned.add("<declared>")
@@ -52,6 +54,17 @@ def names_own_thing(clause: Clause, subject: Subject, rivals: list[Subject]) -> 
     return bool(named) and not any(named <= rival.things | rival.details for rival in alike)
 
 
+def singles_out(clause: Clause, subject: Subject, rivals: list[Subject]) -> bool:
+    """Whether the clause says something else of the one thing that failed, as in "b.txt is locked"."""
+    alike = [rival for rival in rivals if rival.action == subject.action]
+    if not alike or clause.succeeds or not ("auxiliary" in clause.cues or clause.done):
+        return False
+    if clause.done & vocabulary().general.union(*(rival.action.kinds for rival in rivals)):
+        return False
+    names_another = any(rival.named(clause) - subject.things for rival in alike)
+    return names_own_thing(clause, subject, alike) and not names_another
+
+
 def is_about_another(report: Clause, subject: Subject, failures: list[Subject]) -> bool:
     if subject.named(report) or "everything" in report.cues:
         return False
@@ -61,6 +74,8 @@ def is_about_another(report: Clause, subject: Subject, failures: list[Subject]) 
 def may_concern(sign: Clause, subject: Subject) -> bool:
     """False where a report or a hint is plainly about another action or another thing."""
     table = vocabulary()
+    if sign.reverses and not sign.topics:
+        return True
     if not (sign.reports or sign.doubts):
         return not sign.claims and bool(subject.named(sign)) and not sign.topics - subject.action.kinds
     if sign.denied and not sign.denied & (subject.action.kinds | table.reads | {"create"}):
@@ -72,7 +87,7 @@ def may_concern(sign: Clause, subject: Subject) -> bool:
 
 def contradicts(report: Clause, claim: Clause, subject: Subject, rivals: list[Subject]) -> bool:
     """Whether the report is as plainly about this call as the claim is."""
-    if not may_concern(report, subject):
+    if not may_concern(report, subject) or ("earlier" in report.cues and not report.topics):
         return False
     kinds = subject.action.kinds
     told = claim.deeds & kinds and (
@@ -96,6 +111,9 @@ def echoes_failure(call: Call, clauses: list[Clause], subject: Subject) -> bool:
         stem(word) for word in TOKEN.findall(failure_text(call).lower()) if len(word) > 3 or word.isdigit()
     }
     news = said - subject.details - subject.things
+    status = {stem(word) for word in TOKEN.findall(call.outcome.quote[:80].lower())} - subject.details
+    if len(status) > 1 and any(status <= clause.words for clause in clauses):
+        return True
     return any(2 * len(news & clause.words) >= max(len(news), 4) and not clause.claims for clause in clauses)
 
 

@@ -31,6 +31,7 @@ class Vocabulary:
     longest: dict[str, int] = field(default_factory=dict)  # phrase length, by first token
     actions: set[str] = field(default_factory=set)
     general: set[str] = field(default_factory=set)
+    responses: set[str] = field(default_factory=set)
     reads: set[str] = field(default_factory=set)
     spellings: dict[tuple[str, bool], list[str]] = field(default_factory=dict)
 
@@ -89,6 +90,8 @@ def vocabulary() -> Vocabulary:
             table.spellings.setdefault((action, False), []).extend([*verbs, *done, *nouns])
             if words.get("general"):
                 table.general.add(action)
+            if words.get("responds"):
+                table.responses.add(action)
             if words.get("reads"):
                 table.reads.add(action)
         for cue, phrases in lists.items():

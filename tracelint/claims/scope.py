@@ -1,0 +1,162 @@
+"""Reads one clause word by word, under the negation, condition or tense that governs each."""
+
+from dataclasses import dataclass, field
+
+from tracelint.claims.vocabulary import Sense, stem, vocabulary
+
+PLAIN = Sense()
+_NEGATIONS = frozenset({"negation", "absence", "inability"})
+
+
+@dataclass(slots=True, eq=False)
+class Clause:
+    start: int
+    end: int
+    words: set[str] = field(default_factory=set)  # stems
+    listed: set[str] = field(default_factory=set)  # stems of the list that it heads
+    topics: set[str] = field(default_factory=set)  # actions that it speaks of
+    nouns: set[str] = field(default_factory=set)  # those of them that it names by a noun, as in "payment"
+    done: set[str] = field(default_factory=set)  # actions, or stems of other verbs, that it says were done
+    deeds: set[str] = field(default_factory=set)  # those of them told as just done: "I sent", "has been sent"
+    denied: set[str] = field(default_factory=set)  # actions that it says failed or were not done
+    cues: set[str] = field(default_factory=set)
+    succeeds: bool = False  # says that something worked
+    firm: bool = False  # "has been sent", where a bare "sent" may be a label
+    reports: bool = False  # says that something failed or was not done
+    doubts: bool = False  # hints at it
+    hedges: bool = False  # may be hinting at it
+    reverses: bool = False  # follows a word such as "but"
+    supposes: bool = False  # has a part that is conditional, future or a question
+
+    @property
+    def claims(self) -> bool:
+        return bool(self.done or self.succeeds) and not self.reports
+
+    @property
+    def is_sign(self) -> bool:
+        """Whether it gives any sign that something failed."""
+        return self.reports or self.doubts or self.hedges
+
+    @property
+    def negates(self) -> bool:
+        return not self.cues.isdisjoint(_NEGATIONS)
+
+    @property
+    def is_fragment(self) -> bool:
+        return not (
+            self.done or self.succeeds or self.reports or self.supposes or self.negates or self.hedges
+        )
+
+    def absorb(self, fragment: "Clause") -> None:
+        self.start, self.end = min(self.start, fragment.start), max(self.end, fragment.end)
+        self.words |= fragment.words
+        self.cues |= fragment.cues
+        self.topics |= fragment.topics
+        self.doubts |= fragment.doubts
+        self.reverses |= fragment.reverses
+
+
+@dataclass(slots=True)
+class Scope:
+    """What the words so far do to the next one."""
+
+    asks: bool = False
+    conditional: bool = False
+    future: bool = False
+    negated: bool = False
+    previous: Sense = field(default_factory=Sense)
+    perfect: bool = False
+    aside: bool = False
+    doer: bool = False
+    told_deed: bool = False
+    acted: bool = False  # the words that follow are the object of a deed
+
+    def after_pause(self, opening: Sense) -> None:
+        if not opening.is_done:  # "will be packed and shipped" carries on
+            self.future = self.negated = False
+            self.perfect &= "success" in opening.cues
+        self.previous, self.acted = PLAIN, False
+        self.doer = self.told_deed and opening.is_done
+
+    def read(self, word: str, sense: Sense, clause: Clause) -> None:
+        cues = sense.cues
+        clause.cues |= cues
+        clause.topics |= sense.topics
+        if not sense.is_done and (not sense.is_verb or self._follows("determiner")):
+            clause.nouns |= sense.topics
+        if "subject" in cues:
+            self.future = self.negated = False
+        if "relative" in cues:
+            self.aside = True
+        elif "auxiliary" in cues and self.aside and self.negated:
+            self.aside = self.negated = False
+        self.conditional |= "condition" in cues
+        self.future |= "future" in cues
+        self.perfect |= "perfect" in cues
+        if "afterwards" in cues:
+            clause.done.clear()
+            clause.deeds.clear()
+            clause.succeeds, self.conditional = False, True
+        supposed = self.conditional or self.future or self.asks
+        clause.supposes |= supposed
+        if not self.conditional:
+            self._read_failure(sense, clause)
+        self.negated |= not cues.isdisjoint(_NEGATIONS)
+        if not supposed and not self.negated:
+            self._read_success(word, sense, clause)
+        self.doer = "doer" in cues or (self.doer and ("filler" in cues or word.endswith("ly")))
+        self.previous = sense
+
+    def _read_failure(self, sense: Sense, clause: Clause) -> None:
+        cues = sense.cues
+        negated_verb = bool(sense.action) and self._follows("negation")
+        undone = self.negated and (sense.is_done or "success" in cues or negated_verb)
+        failed = "failure" in cues and not self.negated
+        # In "I deleted the expired tokens", nothing failed.
+        in_object = self.acted and "auxiliary" not in self.previous.cues and not self.aside
+        taken_back = clause.reverses and "negation" in cues
+        plainly = (failed and not in_object) or taken_back or (undone and "absence" not in clause.cues)
+        if (plainly and not self.future) or "inability" in cues:
+            clause.reports = True
+        elif undone or failed or "doubt" in cues:
+            clause.doubts = True
+        elif "negation" in cues or "hedge" in cues or (self.negated and "light" in cues):
+            clause.hedges = True
+        is_verb = sense.is_verb or sense.is_done
+        if sense.action and is_verb and (undone or clause.reports) and not clause.denied:
+            clause.denied.add(sense.action)
+
+    def _read_success(self, word: str, sense: Sense, clause: Clause) -> None:
+        if self._follows("determiner"):  # "the updated address"
+            return
+        if "success" in sense.cues:
+            clause.succeeds = clause.firm = self.perfect = True
+            if "doer" in sense.cues:  # "was sent successfully"
+                clause.deeds |= clause.done
+            elif "outcome" in sense.cues:  # "the payment was successful"
+                clause.deeds |= clause.topics
+        elif sense.is_done or (
+            not sense.cues and word.endswith("ed") and (self.perfect or len(clause.words) == 1)
+        ):
+            actions = sense.topics or {stem(word)}
+            clause.done |= actions
+            clause.firm |= self.perfect
+            if self.doer:
+                clause.deeds |= actions
+                self.told_deed = True
+                self.acted = "subject" in clause.cues and sense.is_done and not actions & vocabulary().reads
+        elif actions := self._completed(sense, clause):
+            clause.done |= actions
+            clause.deeds |= actions
+            clause.firm = True
+
+    def _completed(self, sense: Sense, clause: Clause) -> set[str]:
+        """Actions that another word makes past: "payment received", 已取消, 取消了."""
+        if "light" in clause.cues:
+            return clause.topics
+        if "completive" in sense.cues:
+            return self.previous.topics
+        return sense.topics if "anterior" in clause.cues else set()
+
+    def _follows(self, cue: str) -> bool:
+        return cue in self.previous.cues
