@@ -1,6 +1,6 @@
 """What tracelint exports to muteval. They ship together, so this is no promise to other programs."""
 
-from tracelint.contracts import ContractSource, Requirement, ToolContract
+from tracelint.contracts import ContractSource, Requirement, ToolContract, read_contracts
 from tracelint.documents import Node, file_schema, load_document
 from tracelint.engine import Linter
 from tracelint.errors import unknown
@@ -10,6 +10,7 @@ from tracelint.patterns import Pattern
 from tracelint.payloads import Payload, as_text, decode, parse_text
 from tracelint.predicates import ABSENT, Condition, Predicate
 from tracelint.readers import read_data, to_native
+from tracelint.readers.records import read_records
 from tracelint.rules import Rule, built_in_rules
 from tracelint.run import Call, Run
 from tracelint.safe_text import printable, redact, shorten
@@ -44,7 +45,9 @@ __all__ = [
     "load_document",
     "parse_text",
     "printable",
+    "read_contracts",
     "read_data",
+    "read_records",
     "redact",
     "shorten",
     "to_native",

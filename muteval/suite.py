@@ -1,0 +1,137 @@
+"""Loads `muteval.yaml`: the agent, its cases, and what judges it."""
+
+import os
+import re
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from hashlib import blake2s
+from pathlib import Path
+from typing import Any
+
+from muteval.cases import read_cases
+from muteval.evals import Case, EvalSource, contains, lint
+from tracelint import Contracts, InputError, load_contracts
+from tracelint.kit import Node, Pattern, file_schema, load_document, read_contracts, unknown
+
+VERSION = 1
+NAMES = ("muteval.yaml", "muteval.yml")
+_SCHEMA = Path(__file__).parent / "schemas" / "suite.json"
+_FUNCTION = re.compile(r"[\w.]+:[\w.]+")
+
+
+@dataclass(frozen=True, slots=True)
+class Redaction:
+    patterns: tuple[Pattern, ...] = ()
+    fields: tuple[str, ...] = ()
+    env: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Suite:
+    path: Path
+    function: str | None  # module:function, found from the suite's folder
+    command: tuple[str, ...]  # run in the suite's folder
+    cases: Sequence[Case]  # each has a text `id`
+    contracts: Contracts
+    contracts_path: Path | None
+    evals: Sequence[EvalSource]
+    recordings: Path
+    base_urls: Mapping[str, str] = field(default_factory=dict)
+    env: Mapping[str, str] = field(default_factory=dict)
+    redact: Redaction = Redaction()
+    mask: tuple[Pattern, ...] = ()
+    stubs: Mapping[str, Any] = field(default_factory=dict)
+    mcp: Mapping[str, str] = field(default_factory=dict)
+    timeout: float = 120
+
+    @property
+    def folder(self) -> Path:
+        return self.path.parent
+
+    def recording_of(self, case: Case) -> Path:
+        """An id that is no safe file name on every system gets a digest, so two never share a file."""
+        name = re.sub(r"[^a-z0-9_-]+", "-", case["id"].lower())[:60]
+        if name != case["id"]:
+            name = f"{name.strip('-')}-{blake2s(ascii(case['id']).encode(), digest_size=4).hexdigest()}"
+        return self.recordings / f"{name.lstrip('-')}.json"
+
+    def refresh_command(self, case: Case) -> str:
+        """The command that records this case again."""
+        elsewhere = self.path.name not in NAMES or self.folder != Path.cwd()
+        where = ["-c", os.path.relpath(self.path)] if elsewhere else []
+        return shlex.join(["muteval", "record", *where, f"--case={case['id']}"])
+
+    def select(self, ids: Sequence[str] | None) -> list[Case]:
+        known = {case["id"]: case for case in self.cases}
+        if missing := [wanted for wanted in ids or () if wanted not in known]:
+            raise InputError(unknown("case", missing[0], known))
+        return [known[wanted] for wanted in dict.fromkeys(ids or known)]
+
+
+def load_suite(path: str | os.PathLike[str] | None = None) -> Suite:
+    """Reads the given suite, or the one in the working directory."""
+    found = Path(path) if path else next((Path(name) for name in NAMES if Path(name).is_file()), None)
+    if found is None:
+        raise InputError("there is no muteval.yaml here; give one with -c, or write one with `muteval init`")
+    root = load_document(found)
+    if not isinstance(root.value, dict):
+        raise root.error("is not a suite: expected a mapping with `agent` and `cases`")
+    if isinstance(version := root["version"].value, int) and version != VERSION:
+        raise root["version"].error(f"has version {version}, and this muteval reads version {VERSION}")
+    root.validate(file_schema(_SCHEMA))
+    contracts = root["contracts"]
+    contracts_path = found.parent / contracts.value if isinstance(contracts.value, str) else None
+    inline = isinstance(contracts.value, dict)
+    redact = root["redact"]
+    return Suite(
+        found.absolute(),
+        *_read_agent(root),
+        cases=read_cases(root["cases"], found.parent),
+        contracts=read_contracts(contracts) if inline else load_contracts(contracts_path),
+        contracts_path=contracts_path,
+        evals=[_read_eval(node) for node in root["evals"]] if "evals" in root.value else [lint()],
+        recordings=found.absolute().parent / (root["recordings"].value or "recordings"),
+        base_urls=root["base_urls"].value or {},
+        env={name: str(value) for name, value in (root["env"].value or {}).items()},
+        redact=Redaction(
+            _patterns(redact if isinstance(redact.value, list) else redact["patterns"]),
+            tuple(node.value for node in redact["fields"]),
+            tuple(node.value for node in redact["env"]),
+        ),
+        mask=_patterns(root["mask"]),
+        stubs=root["stubs"].value or {},
+        mcp=root["mcp"].value or {},
+        timeout=root["timeout"].value or Suite.timeout,
+    )
+
+
+def _read_agent(root: Node) -> tuple[str | None, tuple[str, ...]]:
+    agent = root["agent"]
+    if (agent.value is None) == (root["command"].value is None):
+        raise agent.error("give either `agent: module:function` or `command: [program, argument]`")
+    if isinstance(agent.value, str):
+        if not _FUNCTION.fullmatch(function := agent.value.replace(".py:", ":").replace("/", ".")):
+            raise agent.error(f"{agent.value!r} is not module:function; for a program, use `command`")
+        return function, ()
+    command = agent["command"] if agent.value else root["command"]
+    try:
+        words = shlex.split(command.value) if isinstance(command.value, str) else command.value
+    except ValueError as error:
+        raise command.error(f"the command cannot be split into words: {error}") from None
+    return None, tuple(map(str, words))
+
+
+def _read_eval(node: Node) -> EvalSource:
+    match node.value:
+        case str():
+            return node.value
+        case {"contains": str() | int() | float() as text, **rest} if not rest:
+            return contains(str(text))
+        case {"tracelint": {"fail_on": severity} | severity, **rest} if not rest:
+            return lint(severity or "error")
+    raise node.error(unknown("eval", next(iter(node.value), ""), ["contains", "tracelint"]))
+
+
+def _patterns(nodes: Node) -> tuple[Pattern, ...]:
+    return tuple(Pattern(node.value, node.error) for node in nodes)
