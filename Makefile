@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+NODE_EXAMPLE := examples/frameworks/node
 
-.PHONY: demo test lint
+.PHONY: demo test lint node-example
 
 demo: .venv/.base
 	@$(BIN)/python examples/payments/demo.py
@@ -14,6 +15,10 @@ lint: .venv/.lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Without this, `make test` skips the Node example.
+node-example:
+	cd $(NODE_EXAMPLE) && npm install --no-audit --no-fund --ignore-scripts
 
 .venv/.base: pyproject.toml
 	$(PYTHON) -m venv .venv
