@@ -9,7 +9,7 @@ from tracelint.outcomes import Outcome, judge
 from tracelint.patterns import Pattern
 from tracelint.payloads import Payload, as_text, decode, parse_text
 from tracelint.predicates import ABSENT, Condition, Predicate
-from tracelint.readers import read_data, to_native
+from tracelint.readers import read_data, read_exchanges, to_native
 from tracelint.readers.records import read_records
 from tracelint.rules import Rule, built_in_rules
 from tracelint.run import Call, Run
@@ -47,6 +47,7 @@ __all__ = [
     "printable",
     "read_contracts",
     "read_data",
+    "read_exchanges",
     "read_records",
     "redact",
     "shorten",

@@ -6,15 +6,16 @@ from typing import Any
 
 from tracelint.errors import InputError, unknown
 from tracelint.readers.base import Format
+from tracelint.readers.exchanges import read_exchanges
+from tracelint.readers.messages import MESSAGE_FORMATS
 from tracelint.readers.native import NATIVE, to_native
-from tracelint.readers.openai import OPENAI
 from tracelint.readers.records import TOO_DEEP, Record, read_records
 from tracelint.safe_text import shorten
 from tracelint.trace import Trace
 
-__all__ = ["FORMATS", "Paths", "read_data", "read_traces", "to_native"]
+__all__ = ["FORMATS", "Paths", "read_data", "read_exchanges", "read_traces", "to_native"]
 
-FORMATS = {known.name: known for known in (NATIVE, OPENAI)}
+FORMATS = {known.name: known for known in (NATIVE, *MESSAGE_FORMATS)}
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 _RUN_LISTS = ("simulations", "runs")
 _MAX_WRAPPERS = 3

@@ -1,17 +1,16 @@
 """OpenAI chat messages, with the tau-bench, tau2 and AgentDojo dialects."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 from tracelint.errors import InputError, unknown
 from tracelint.payloads import as_text
-from tracelint.readers.base import Format, TraceBuilder, make_call, text_or_empty
+from tracelint.readers.base import TraceBuilder, make_call, text_or_empty
 from tracelint.readers.records import Record
-from tracelint.trace import ToolCall, ToolResult, Trace
+from tracelint.trace import ToolCall, ToolResult
 
-_MESSAGE_LISTS = ("messages", "traj", "trajectory", "conversation", "history")
-_ID_PARTS = ("suite_name", "user_task_id", "injection_task_id", "task_id", "trial")
 _ROLES = {
     "system": "system",
     "developer": "system",
@@ -25,49 +24,13 @@ _CALL_WORDS = re.compile(r"(?:tool|function)[_-]?(?:call|use|invocation|result|r
 _TEXT_BLOCKS = ("text", "input_text", "output_text", "refusal")
 
 
-def _is_message(value: Any) -> bool:
-    return isinstance(value, dict) and "role" in value and "messages" not in value
+@dataclass(frozen=True, slots=True)
+class Dialect:
+    """Another API's messages: `add` reads those for which `owns` holds into the same `Chat`."""
 
-
-def _messages_in(value: Any) -> list[Any] | None:
-    for found in map(value.get, _MESSAGE_LISTS) if isinstance(value, dict) else [value]:
-        if isinstance(found, list) and any(map(_is_message, found)):
-            return found
-    return None
-
-
-def _recognises(value: Any) -> bool:
-    return _is_message(value) or _messages_in(value) is not None
-
-
-def _read(records: list[Record]) -> Iterator[Trace]:
-    first = records[0]
-    chat = _Chat(first)
-    if _is_message(first.value):
-        for record in records:
-            chat.add(record.value, record)
-        yield chat.finish()
-        return
-    run = first.value if isinstance(first.value, dict) else {}
-    for message in (*(_messages_in(first.value) or ()), *_completion(run)):
-        chat.add(message, first)
-    chat.declare(run.get("tools") or run.get("functions"))
-    yield chat.finish(_run_id(run), run.get("final"))
-
-
-def _completion(run: dict[str, Any]) -> list[Any]:
-    """The model's answer, in a log that keeps it beside the request."""
-    match run:
-        case {"choices": [{"message": last}, *_]} | {"response": {"choices": [{"message": last}, *_]}}:
-            return [] if (_messages_in(run) or [None])[-1] == last else [last]
-    return []
-
-
-def _run_id(run: dict[str, Any]) -> Any:
-    for key in ("run_id", "id", "trace_id"):
-        if run.get(key) is not None:
-            return run[key]
-    return "/".join(as_text(run[key]) for key in _ID_PARTS if run.get(key) is not None)
+    name: str
+    owns: Callable[[dict[str, Any]], bool]
+    add: Callable[["Chat", dict[str, Any], Record], None]
 
 
 def _unread(record: Record, part: Any, what: str) -> InputError:
@@ -75,8 +38,7 @@ def _unread(record: Record, part: Any, what: str) -> InputError:
     return record.error(f"holds tool calls in a form that tracelint does not read ({what}); {advice}", part)
 
 
-class _Chat(TraceBuilder):
-    _called = False
+class Chat(TraceBuilder):
     _tagged = False  # the model wrote a call between tags
 
     def add(self, message: Any, record: Record) -> None:
@@ -98,11 +60,10 @@ class _Chat(TraceBuilder):
                     _refuse_calls(part, record, message)
         if message.get("parts") and not message.get("content"):
             raise record.error("a message has `parts` and no `content`: it is not OpenAI chat", message)
-        text = _text(message.get("content") or message.get("refusal"), record)
+        text = read_text(message.get("content") or message.get("refusal"), record)
         line = record.line_of(message)
         if role == "assistant":
             calls = _calls(message, record)
-            self._called |= bool(calls)
             self._tagged = not calls and "<tool_call>" in text
             self.respond(text, calls, line)
         elif self._tagged and "<tool_response>" in text:
@@ -112,12 +73,12 @@ class _Chat(TraceBuilder):
 
     def _add_result(self, message: dict[str, Any], record: Record) -> None:
         call_id = message.get("tool_call_id", message.get("id"))
-        if self._tagged or not (call_id or self._called):
+        if self._tagged or not (call_id or self._batches):
             raise _unread(record, message, "a tool message follows no `tool_calls`")
         content, error, name = message.get("content"), message.get("error"), message.get("name")
         if isinstance(content, list):
             if content and all(isinstance(b, dict) and b.keys() == {"type", "content"} for b in content):
-                content = _text(content, record)
+                content = read_text(content, record)
             elif any(isinstance(b, dict) and _CALL_WORDS.search(str(b.get("type"))) for b in content):
                 raise _unread(record, message, "tool result blocks")
         failed = error or message.get("is_error") is True or message.get("status") == "error"
@@ -141,7 +102,7 @@ def _refuse_calls(part: Any, record: Record, place: Any = None) -> None:
                 raise _unread(record, place or part, f"`{word[:40]}`")
 
 
-def _text(content: Any, record: Record) -> str:
+def read_text(content: Any, record: Record) -> str:
     if isinstance(content, str):
         return content
     if not isinstance(content, list):
@@ -165,16 +126,17 @@ def _calls(message: dict[str, Any], record: Record) -> list[ToolCall]:
             raise record.error("`tool_calls` must be a list of objects", message)
         if call.get("requestor") == "user":
             continue
-        function = call.get("function") or call.get("custom")
-        body = function if isinstance(function, dict) else call
-        name = function if isinstance(function, str) else body.get("name")
-        if not name or not isinstance(name, str):
-            raise record.error("a tool call has no name", call)
-        arguments = body.get("arguments", body.get("args", body.get("parameters", body.get("input"))))
-        if "custom" in call and isinstance(arguments, str):  # a custom tool takes free text
-            arguments = {"input": arguments}
-        calls.append(make_call(call.get("id"), name, arguments, record.line_of(call)))
+        calls.append(read_call(call, record))
     return calls
 
 
-OPENAI = Format("openai", _recognises, _read, gathers=_is_message)
+def read_call(call: dict[str, Any], record: Record) -> ToolCall:
+    function = call.get("function") or call.get("custom")
+    body = function if isinstance(function, dict) else call
+    name = function if isinstance(function, str) else body.get("name")
+    if not name or not isinstance(name, str):
+        raise record.error("a tool call has no name", call)
+    arguments = body.get("arguments", body.get("args", body.get("parameters", body.get("input"))))
+    if "custom" in call and isinstance(arguments, str):  # a custom tool takes free text
+        arguments = {"input": arguments}
+    return make_call(call.get("id"), name, arguments, record.line_of(call))

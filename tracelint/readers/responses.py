@@ -1,0 +1,68 @@
+"""OpenAI Responses: calls and results are items between the messages."""
+
+from typing import Any
+
+from tracelint.readers.base import make_call, text_or_empty
+from tracelint.readers.openai import Chat, Dialect, read_call
+from tracelint.readers.records import Record
+from tracelint.trace import ToolCall, ToolResult
+
+_SILENT = (
+    *("reasoning", "item_reference", "compaction"),
+    *("mcp_list_tools", "mcp_approval_request", "mcp_approval_response"),
+)
+_BOOKKEEPING = ("type", "id", "call_id", "status")
+_OUTCOMES = ("output", "outputs", "result", "results")
+# The vendor runs these itself, so one item holds both the call and its outcome.
+_HOSTED = (
+    "mcp_call",
+    "web_search_call",
+    "file_search_call",
+    "code_interpreter_call",
+    "image_generation_call",
+)
+
+
+def _owns(item: dict[str, Any]) -> bool:
+    kind = item.get("type")
+    if "role" in item or not isinstance(kind, str):
+        return False
+    return kind in _SILENT or kind in _HOSTED or ("call_id" in item and _is_call_or_output(kind))
+
+
+def _is_call_or_output(kind: str) -> bool:
+    return kind != "tool_call" and kind.endswith(("_call", "_output"))  # `tool_call` is a native step
+
+
+def _add(chat: Chat, item: dict[str, Any], record: Record) -> None:
+    kind = item["type"]
+    if kind in _SILENT:
+        return
+    call_id = text_or_empty(item.get("call_id", item.get("id")))
+    if not kind.endswith("_output"):
+        call = _call(call_id, item, record)
+        if chat.steps and isinstance(last := chat.steps[-1], ToolCall):  # calls in a row were made at once
+            call.batch = last.batch
+            chat.steps.append(call)
+        else:
+            chat.respond("", [call], record.line)
+    if kind.endswith("_output") or kind in _HOSTED:
+        content = next((item[key] for key in _OUTCOMES if item.get(key) is not None), None)
+        result = ToolResult(call_id, content, line=record.line)
+        if item.get("error") or item.get("status") == "failed":
+            result.status, result.error = "error", text_or_empty(item.get("error")) or None
+        elif content is None and kind in _HOSTED:
+            result.content_unavailable = "the API does not return what its own tool found"
+        chat.steps.append(result)
+
+
+def _call(call_id: str, item: dict[str, Any], record: Record) -> ToolCall:
+    if item["type"] == "custom_tool_call":
+        return read_call({"id": call_id, "custom": item}, record)
+    if item["type"] in ("function_call", "mcp_call"):
+        return read_call(item | {"id": call_id}, record)
+    args = {key: value for key, value in item.items() if key not in (*_BOOKKEEPING, *_OUTCOMES)}
+    return make_call(call_id, item["type"].removesuffix("_call"), args, record.line)
+
+
+RESPONSES = Dialect("responses", _owns, _add)
