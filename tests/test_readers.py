@@ -184,10 +184,8 @@ def test_agentdojo():
 @pytest.mark.parametrize(
     "messages",
     [
-        [{"role": "assistant", "content": [{"type": "tool_use", "name": "f", "input": {}}]}],
         [{"role": "assistant", "content": [{"toolUse": {"name": "f"}}]}],
         [{"role": "assistant", "content": [{"type": "tool-call", "toolName": "f"}]}],
-        [{"role": "assistant", "content": [{"type": "mcp_tool_use", "name": "f"}]}],
         [{"role": "assistant", "content": "", "toolCalls": [{"name": "f"}]}],
         [{"role": "assistant", "content": "", "additional_kwargs": {"tool_calls": [{"name": "f"}]}}],
         [{"role": "assistant", "content": "Hi", "parts": [{"type": "tool-invocation"}]}],

@@ -94,10 +94,10 @@ def _add(whole: Body, delta: Body) -> None:
 
 
 def _add_item(items: list[Any], item: Any) -> None:
-    """An item continues the last with its index, unless it has an id of its own, as from Gemini."""
+    """An item continues the last with its index, unless it has an id or a type of its own."""
     if isinstance(item, dict) and ("index" in item or "function" in item):
         same = next((old for old in reversed(items) if old.get("index") == item.get("index")), None)
-        if same is None or (item.get("id") and same.get("id") and item["id"] != same["id"]):
+        if same is None or any(item.get(k) and same.get(k) and item[k] != same[k] for k in ("id", "type")):
             items.append(same := {})
         _add(same, item)
     else:
@@ -150,7 +150,7 @@ def _join_response(events: list[Body]) -> Body:
 
 
 def _split_response(body: Body) -> Iterator[Body]:
-    begun = body | {"status": "in_progress", "output": [], "usage": None}
+    begun: Body = body | {"status": "in_progress", "output": [], "usage": None}
     yield {"type": "response.created", "response": begun}
     yield {"type": "response.in_progress", "response": begun}
     for index, item in enumerate(body.get("output") or ()):
@@ -173,7 +173,7 @@ _PART_EVENTS = {"summary": "reasoning_summary_part", "content": "content_part"}
 
 def _split_item(item: Body) -> Iterator[Body]:
     lists = {key: item[key] for key in _PART_EVENTS if isinstance(item.get(key), list)}
-    begun = _blank(item) | {key: [] for key in lists}
+    begun: Body = _blank(item) | {key: [] for key in lists}
     if item.get("status"):
         begun["status"] = "in_progress"
     place = {"item_id": item.get("id")}
