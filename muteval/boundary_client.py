@@ -6,7 +6,7 @@ from typing import Any, Literal
 from urllib.parse import urlsplit
 
 
-def ask(url: str, step: Literal["begin", "end"], payload: dict[str, Any]) -> dict[str, Any]:
+def ask(url: str, step: Literal["begin", "end", "recall", "keep"], payload: dict[str, Any]) -> dict[str, Any]:
     """Raises `ConnectionError` when muteval gives no decision; the tool must then not run."""
     address = urlsplit(url)
     connection = HTTPConnection(address.netloc)  # unlike urllib, it ignores HTTP_PROXY

@@ -6,10 +6,12 @@ from typing import Annotated, Literal
 
 import typer
 
+from muteval.commands import mcp
 from tracelint import InputError
 from tracelint.kit import printable
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.command(context_settings=mcp.SETTINGS)(mcp.mcp)
 
 
 @app.callback()
