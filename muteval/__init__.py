@@ -4,14 +4,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from muteval.boundary import tool
     from muteval.campaign import run
     from muteval.evals import contains, lint
     from muteval.scoring import Report
 
-__all__ = ["Report", "contains", "lint", "run"]
+__all__ = ["Report", "contains", "lint", "run", "tool"]
 
 # Loaded on first use, so that importing muteval costs an agent nothing.
-_HOMES = {"Report": "scoring", "contains": "evals", "lint": "evals", "run": "campaign"}
+_HOMES = {"tool": "boundary", "Report": "scoring", "contains": "evals", "lint": "evals", "run": "campaign"}
 
 
 def __getattr__(name: str) -> Any:

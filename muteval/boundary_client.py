@@ -2,11 +2,11 @@
 
 import json
 from http.client import HTTPConnection, HTTPException
-from typing import Any, Literal
+from typing import Any
 from urllib.parse import urlsplit
 
 
-def ask(url: str, step: Literal["begin", "end", "recall", "keep"], payload: dict[str, Any]) -> dict[str, Any]:
+def ask(url: str, step: str, payload: dict[str, Any]) -> dict[str, Any]:
     """Raises `ConnectionError` when muteval gives no decision; the tool must then not run."""
     address = urlsplit(url)
     connection = HTTPConnection(address.netloc)  # unlike urllib, it ignores HTTP_PROXY

@@ -10,16 +10,18 @@ from tracelint.patterns import Pattern
 from tracelint.payloads import Payload, as_text, decode, parse_text
 from tracelint.predicates import ABSENT, Condition, Predicate
 from tracelint.readers import read_data, read_exchanges, to_native
-from tracelint.readers.records import read_records
+from tracelint.readers import recording as recording_format
+from tracelint.readers.records import Record, read_records
 from tracelint.rules import Rule, built_in_rules
 from tracelint.run import Call, Run
-from tracelint.safe_text import printable, redact, shorten
+from tracelint.safe_text import REDACTED, escape_json, is_secret_name, printable, redact, shorten
 from tracelint.trace import Step
 from tracelint.validation import Schema, UnusableSchemaError
 
 __all__ = [
     "ABSENT",
     "RANK",
+    "REDACTED",
     "Call",
     "Condition",
     "ContractSource",
@@ -29,6 +31,7 @@ __all__ = [
     "Pattern",
     "Payload",
     "Predicate",
+    "Record",
     "Requirement",
     "Rule",
     "Run",
@@ -40,7 +43,9 @@ __all__ = [
     "as_text",
     "built_in_rules",
     "decode",
+    "escape_json",
     "file_schema",
+    "is_secret_name",
     "judge",
     "load_document",
     "parse_text",
@@ -49,6 +54,7 @@ __all__ = [
     "read_data",
     "read_exchanges",
     "read_records",
+    "recording_format",
     "redact",
     "shorten",
     "to_native",

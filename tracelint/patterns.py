@@ -26,9 +26,19 @@ class Pattern:
         try:
             found = self._compiled.search(text, timeout=TIME_LIMIT)
         except TimeoutError:
-            slow = self._blame(
-                f"the pattern {self.text!r} ran for over {TIME_LIMIT:g} s on one text; "
-                "remove nested or overlapping repeats such as (a+)+"
-            )
-            raise SlowPatternError(*slow.args) from None
+            raise self._too_slow() from None
         return found.span() if found else None
+
+    def replace(self, text: str, new: str) -> str:
+        try:
+            replaced: str = self._compiled.sub(lambda found: found[0] and new, text, timeout=TIME_LIMIT)
+        except TimeoutError:
+            raise self._too_slow() from None
+        return replaced
+
+    def _too_slow(self) -> SlowPatternError:
+        slow = self._blame(
+            f"the pattern {self.text!r} ran for over {TIME_LIMIT:g} s on one text; "
+            "remove nested or overlapping repeats such as (a+)+"
+        )
+        return SlowPatternError(*slow.args)

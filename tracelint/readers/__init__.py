@@ -9,13 +9,14 @@ from tracelint.readers.base import Format
 from tracelint.readers.exchanges import read_exchanges
 from tracelint.readers.messages import MESSAGE_FORMATS
 from tracelint.readers.native import NATIVE, to_native
+from tracelint.readers.recording import RECORDING
 from tracelint.readers.records import TOO_DEEP, Record, read_records
 from tracelint.safe_text import shorten
 from tracelint.trace import Trace
 
 __all__ = ["FORMATS", "Paths", "read_data", "read_exchanges", "read_traces", "to_native"]
 
-FORMATS = {known.name: known for known in (NATIVE, *MESSAGE_FORMATS)}
+FORMATS = {known.name: known for known in (RECORDING, NATIVE, *MESSAGE_FORMATS)}
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 _RUN_LISTS = ("simulations", "runs")
 _MAX_WRAPPERS = 3

@@ -1,7 +1,7 @@
 """Joins model requests, each of which repeats the history, into one run."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from tracelint.readers.messages import add_messages, answered, asked, declare_tools
@@ -16,6 +16,14 @@ def read_exchanges(
     """Each exchange is {"request": body, "response": body} of any of the three APIs. Raises `InputError`."""
     record = record or Record(None)
     trace = Trace(run_id, [], path=record.path, line=record.line)
+    trace.steps = [step for steps in added_steps(exchanges, record, trace.tools) for step in steps]
+    return trace
+
+
+def added_steps(
+    exchanges: Iterable[dict[str, Any]], record: Record, tools: dict[str, Any]
+) -> Iterator[list[Step]]:
+    """What each exchange adds to the run. The schemas that they declare are put in `tools`."""
     known: Counter[tuple[str, ...]] = Counter()  # the most times that one history has held each step
     waiting: Counter[str] = Counter()  # calls with no result yet, by id
     batches: dict[tuple[int, bool, int | None], int] = {}
@@ -24,7 +32,8 @@ def read_exchanges(
         add_messages(request, asked(exchange), record.within(exchange))
         add_messages(reply, answered(exchange), record.within(exchange))
         declare_tools(request, exchange)
-        trace.tools |= request.tools
+        tools |= request.tools
+        added = []
         latest = max((n for n, step in enumerate(request.steps) if _by_model(step)), default=-1)
         held: Counter[tuple[str, ...]] = Counter()
         for n, step in enumerate(request.steps + reply.steps):
@@ -32,14 +41,14 @@ def read_exchanges(
             replied = n >= len(request.steps)
             awaited = n > latest and isinstance(step, ToolResult) and waiting[step.call_id] > 0
             if replied or awaited or held[key] > known[key]:
-                trace.steps.append(step)
+                added.append(step)
                 if isinstance(step, ToolCall):
                     step.batch = batches.setdefault((number, replied, step.batch), len(batches) + 1)
                     waiting[step.call_id] += 1
                 elif isinstance(step, ToolResult) and waiting[step.call_id]:
                     waiting[step.call_id] -= 1
         known |= held
-    return trace
+        yield added
 
 
 def _by_model(step: Step) -> bool:

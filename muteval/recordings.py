@@ -1,0 +1,157 @@
+"""One run of an agent, as a file that is fit to commit."""
+
+import json
+import os
+import re
+import secrets
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from hashlib import sha256
+from itertools import groupby, islice
+from pathlib import Path
+from typing import Any, Self
+
+from tracelint import InputError, Trace
+from tracelint.kit import Record, escape_json, read_records, recording_format
+
+Event = dict[str, Any]
+_ID_KEYS = ("id", "call_id", "tool_call_id", "tool_use_id")
+_TIMES = ("created", "created_at", "completed_at")
+_SERVER_DETAILS = ("system_fingerprint", "timings")
+_ID_PREFIX = re.compile(r"[a-z]+[_-]|")
+
+
+@dataclass
+class Recording:
+    case: dict[str, Any]
+    events: list[Event]  # with whole requests
+    answer: str | None
+    mcp: list[dict[str, Any]] = field(default_factory=list)  # what MCP servers said besides tool results
+    source: Record = field(default_factory=lambda: Record(None), compare=False, repr=False)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Raises `InputError` for a file that is missing, damaged or of a newer version."""
+        records = []
+        for record in islice(read_records(os.fspath(path)), 2):
+            if isinstance(record, InputError):
+                raise record
+            records.append(record)
+        if len(records) != 1:
+            raise InputError("must hold exactly one recording; record it again", os.fspath(path))
+        [record] = records
+        events = recording_format.unpack(record)
+        reads = record.value.get("mcp", [])
+        if not (isinstance(reads, list) and all(map(_is_read, reads))):
+            raise record.error("is a damaged recording: `mcp` is not a list of answers; record it again")
+        return cls(record.value["case"], events, record.value["answer"], reads, record)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """The file is replaced whole, or not at all."""
+        target = Path(path)
+        draft = target.with_name(f".{target.name}.{secrets.token_hex(4)}.tmp")
+        try:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            try:
+                draft.write_bytes(self._text().encode())
+                draft.replace(target)
+            finally:
+                draft.unlink(missing_ok=True)
+        except OSError as error:
+            raise InputError(f"cannot be written: {error.strerror}", str(target)) from None
+
+    def trace(self) -> Trace:
+        return self.joined().trace
+
+    def joined(self) -> recording_format.Joined:
+        return recording_format.join(self.case, self.events, self.answer, self.source)
+
+    @cached_property
+    def digest(self) -> str:
+        """Of the content, however the file is laid out."""
+        content = json.dumps([self.case, self.events, self.answer, self.mcp], sort_keys=True)
+        return sha256(content.encode()).hexdigest()
+
+    def settled(self) -> "Recording":
+        """Without what differs between two runs that did the same: times, issued ids and races."""
+        steady = Recording(self.case, _without_issued_values(self.events), self.answer, self.mcp)
+        asked = {link.event: at for at, link in enumerate(steady.joined().links) if link.by_model}
+        places = [at for run in _tool_runs(steady.events) for at in _in_order(run, steady.events, asked)]
+        steady.events = [steady.events[at] for at in places]
+        return steady
+
+    def _text(self) -> str:
+        document = {
+            "format": recording_format.NAME,
+            "version": recording_format.VERSION,
+            "case": self.case,
+            "events": list(recording_format.packed(self.events)),
+            **({"mcp": self.mcp} if self.mcp else {}),
+            "answer": self.answer,
+        }
+        return escape_json(json.dumps(document, indent=2, ensure_ascii=False)) + "\n"
+
+
+load = Recording.load
+
+
+def _is_read(read: Any) -> bool:
+    match read:
+        case {"server": str(), "method": str(), "params": dict(), "outcome": dict()}:
+            return True
+    return False
+
+
+def _tool_runs(events: list[Event]) -> Iterator[list[int]]:
+    return (list(run) for _, run in groupby(range(len(events)), lambda at: events[at]["type"]))
+
+
+def _in_order(run: list[int], events: list[Event], asked: dict[int | None, int]) -> list[int]:
+    """The model's calls go in the order that it wrote them, and code's concurrent calls by name."""
+    if all(at in asked for at in run):
+        for at in run:
+            events[at].pop("batch", None)
+        return sorted(run, key=asked.__getitem__)
+
+    def spelling(at: int) -> str:
+        return json.dumps([events[at].get("name"), events[at].get("args")], sort_keys=True)
+
+    batches = groupby(run, lambda at: events[at].get("batch", -1 - at))
+    return [at for _, batch in batches for at in sorted(batch, key=spelling)]
+
+
+def _without_issued_values(events: list[Event]) -> list[Event]:
+    replies = [event["response"] for event in events if event["type"] == "model" and event["api"] != "other"]
+    outputs = [item for reply in replies for item in reply.get("output") or ()]
+    # The vendor looks up reasoning, and the items beside it, by id when a live run goes on from here.
+    looked_up = any(item.get("type") == "reasoning" for item in outputs)
+    kept = {item.get("id") for item in outputs} if looked_up else set()
+    ids: dict[str, str] = {}
+
+    def renamed(value: Any, issuing: bool) -> Any:
+        if isinstance(value, list):
+            return [renamed(item, issuing) for item in value]
+        if not isinstance(value, dict):
+            return value
+        copy = {}
+        for key, item in value.items():
+            if key in _ID_KEYS and isinstance(item, str):
+                if issuing and item and item not in kept and item not in ids:
+                    # Nine characters, which some vendors demand.
+                    ids[item] = f"{_ID_PREFIX.findall(item)[0]}r{len(ids) + 1:08}"
+                copy[key] = ids.get(item, item)
+            else:
+                copy[key] = item if key == "input" and "name" in value else renamed(item, issuing)
+        return copy
+
+    steady = []
+    for event in map(dict, events):
+        if event["type"] == "model" and event["api"] != "other":
+            event["request"] = renamed(event["request"], issuing=False)
+            reply = renamed(event["response"], issuing=True)
+            event["response"] = {
+                key: 0 if key in _TIMES else item for key, item in reply.items() if key not in _SERVER_DETAILS
+            }
+        steady.append(event)
+    return steady

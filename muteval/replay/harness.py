@@ -1,0 +1,148 @@
+"""Wires an agent to a session, and turns what happened into a recording."""
+
+import json
+import os
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import Any, Self
+
+from muteval.evals import Case
+from muteval.mcp.discovery import announced
+from muteval.mcp.reads import Reads
+from muteval.proxy import PLACEHOLDER_KEYS, Proxy, json_route
+from muteval.recordings import Recording
+from muteval.redaction import Redactor
+from muteval.replay.agent import AgentProcess, Exit
+from muteval.replay.matching import Matcher
+from muteval.replay.sessions import Replay, Session
+from muteval.replay.terms import Injection, Live, Replayed, Rewrite
+from muteval.suite import Suite
+
+
+class Harness:
+    """Runs one agent, one run at a time. Each worker has its own."""
+
+    def __init__(self, suite: Suite, in_requests: bool = False) -> None:
+        self._suite = suite
+        self._in_requests = in_requests
+        self._agent: AgentProcess | None = None
+        self._host_scope = ExitStack()
+        self._wrapped: set[str] = set()  # tools known to be behind the boundary
+
+    def __enter__(self) -> Self:
+        self._proxy = Proxy(self._suite.base_urls).__enter__()
+        steady = {"PYTHONHASHSEED": "0", "OBJC_DISABLE_INITIALIZE_FORK_SAFETY": "YES"}
+        self._env = steady | os.environ | dict(self._suite.env) | self._proxy.env
+        self._env |= {"MUTEVAL_URL": self._proxy.url, "PYTHONDONTWRITEBYTECODE": "1", "PYTHONUNBUFFERED": "1"}
+        secrets = [self._proxy.url, *PLACEHOLDER_KEYS.values()]
+        self._redactor = Redactor(self._suite.redact, self._env, secrets)
+        self._matcher = Matcher(self._redactor, self._suite.mask)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._close_agent()
+        self._proxy.__exit__()
+
+    def record(self, case: Case, spend: Callable[[], None] | None = None) -> Replayed:
+        """Runs the real model and the real tools."""
+        reads = Reads(None, lambda miss: None, redact=self._redactor.data)
+        return self._run(case, Session(spend), reads, self._env)
+
+    def replay(
+        self,
+        recording: Recording,
+        injection: Injection | None = None,
+        live: Live | None = None,
+        rewrite: Rewrite | None = None,
+        case: Case | None = None,
+    ) -> Replayed:
+        """The agent gets `case`, else the suite's own, since the recorded one is redacted and may be old.
+
+        Raises `InputError` if a tool of the recording would run for real.
+        """
+        suite, matcher = self._suite, self._matcher
+        session = Replay(
+            suite, matcher, recording, injection, live, rewrite, self._in_requests, self._wrapped
+        )
+        reads = Reads(
+            recording.mcp + (live.stored.mcp if live and live.stored else []),
+            lambda miss: session.end(session.missed(miss)),
+            live=live is not None,
+            faulted=injection.tool if injection else None,
+            redact=self._redactor.data,
+            mask=matcher.mask,
+        )
+        current = (known for known in suite.cases if known["id"] == recording.case["id"])
+        # A live run needs them too: it may be answered wholly from its stored continuation.
+        keys = {name: key for name, key in PLACEHOLDER_KEYS.items() if not self._env.get(name)}
+        if self._env.get("ANTHROPIC_AUTH_TOKEN"):
+            keys.pop("ANTHROPIC_API_KEY", None)
+        return self._run(case or next(current, recording.case), session, reads, self._env | keys)
+
+    def _run(self, case: Case, session: Session, reads: Reads, env: dict[str, str]) -> Replayed:
+        self._connect(session, reads)
+        try:
+            left = self._agent_with(env).run(case, session.stopped, session.used)
+        finally:
+            session.end()
+            self._proxy.on_model = None
+            if self._agent and not self._agent.reusable:
+                self._close_agent()
+        if session.failure:
+            raise session.failure
+        if session.stop:
+            left = Exit(session.stop.ending, session.stop.detail)
+        elif session.model_failure:  # whatever the agent made of it, the run says nothing about the agent
+            left = Exit("crashed", session.model_failure)
+        recording = self._recording(case, session, reads, left.answer)
+        return Replayed(
+            left.ending,
+            "\n".join(map(self._redactor.text, left.detail.split("\n"))),
+            session.delivered,
+            recording.trace(),
+            recording,
+            session.model_calls,
+            crashed_on_fault=left.ending == "crashed" and session.delivered and not session.model_failure,
+        )
+
+    def _connect(self, session: Session, reads: Reads) -> None:
+        def recall(read: dict[str, Any]) -> dict[str, Any]:
+            session.used.set()
+            return {"outcome": self._listing(reads.recall(read))}
+
+        routes: dict[str, Callable[[Any], Any]] = {
+            "begin": session.on_begin,
+            "end": session.on_end,
+            "declare": lambda declared: self._wrapped.update(declared["names"]) or {},
+            "recall": recall,
+            "keep": lambda read: reads.keep(read) or {},
+        }
+        self._proxy.routes = {f"tool/{step}": json_route(route) for step, route in routes.items()}
+        self._proxy.on_model = session.on_model
+
+    def _listing(self, outcome: dict[str, Any] | None) -> dict[str, Any] | None:
+        match outcome:
+            case {"result": {"tools": [*tools]}}:
+                self._wrapped.update(tool.get("name") for tool in tools)
+        return outcome
+
+    def _agent_with(self, env: dict[str, str]) -> AgentProcess:
+        if self._agent is None or self._agent.env != env:
+            self._close_agent()
+            self._agent = AgentProcess(self._suite, env)
+            self._host_scope.callback(self._agent.close)
+            self._host_scope.enter_context(announced(self._agent.pid, self._proxy.url))
+        return self._agent
+
+    def _close_agent(self) -> None:
+        self._agent = None
+        self._host_scope.close()
+
+    def _recording(self, case: Case, session: Session, reads: Reads, answer: str | None) -> Recording:
+        clean = self._redactor.data
+        parts = ("request", "response", "args", "result", "error", "failure")
+        events = [
+            event | {key: clean(event[key]) for key in parts if key in event} for event in session.events
+        ]
+        kept_case = clean(json.loads(json.dumps(case, default=str))) | {"id": case["id"]}
+        return Recording(kept_case, events, clean(answer), reads.seen).settled()

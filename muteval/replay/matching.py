@@ -1,0 +1,130 @@
+"""Finds, in a recording, the event that answers a request or a call."""
+
+import difflib
+import json
+from collections import defaultdict, deque
+from collections.abc import Sequence
+from functools import cached_property
+from hashlib import sha256
+from itertools import islice
+from typing import Any
+
+from muteval.proxy import dialects
+from muteval.recordings import Event
+from muteval.redaction import Redactor, parse_json
+from tracelint.kit import REDACTED, Pattern
+
+_DIFF_LINES = 40
+_LINE_WIDTH = 240
+
+
+class Matcher:
+    """Spells requests and calls so that equal ones are equal text."""
+
+    def __init__(self, redactor: Redactor, masks: Sequence[Pattern]) -> None:
+        self.redactor = redactor
+        self._masks = masks
+
+    def spell(self, event: Event) -> str:
+        if event["type"] == "model":
+            asked = dialects.canonical(event["api"], self.redactor.data(event["request"]))
+        else:
+            asked = {"tool": event["name"], "args": self.redactor.data(event["args"])}
+        return self.mask(json.dumps(self._plain(asked), indent=1, sort_keys=True, ensure_ascii=False))
+
+    def mask(self, text: str) -> str:
+        for pattern in self._masks:
+            text = pattern.replace(text, "[masked]")
+        return text
+
+    def _plain(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: self._plain(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self._plain(item) for item in value]
+        if isinstance(value, float) and value.is_integer():
+            return int(value)
+        if not isinstance(value, str):
+            return value
+        if (parsed := parse_json(value)) is not None:
+            return self._plain(parsed)
+        lines = self.mask(value).split("\n")
+        return lines if lines[1:] else lines[0]  # a diff then shows the one line of a prompt that changed
+
+
+class Tape:
+    """Recorded events. Each is taken once, the oldest first among equals."""
+
+    def __init__(self, events: dict[int, Event], matcher: Matcher) -> None:
+        self.events = events
+        self.unused = dict(events)
+        self._matcher = matcher
+        self._last: dict[bytes, int] = {}
+
+    @cached_property
+    def _queues(self) -> dict[bytes, deque[int]]:
+        queues = defaultdict(deque[int])
+        for at, event in self.events.items():
+            queues[_digest(self._matcher.spell(event))].append(at)
+        return queues
+
+    def take(self, spelled: str) -> int | None:
+        queue = self._queues.get(key := _digest(spelled), deque())
+        while queue and queue[0] not in self.unused:
+            queue.popleft()
+        at = queue[0] if queue else next((at for at in self.unused if self._fits(at, spelled)), None)
+        if at is not None:
+            del self.unused[at]
+            self._last[key] = at
+        return at
+
+    def repeat(self, spelled: str) -> int | None:
+        """What the same call got last time."""
+        return self._last.get(_digest(spelled))
+
+    def diff(self, spelled: str, candidates: Sequence[int]) -> str:
+        lines = spelled.split("\n")
+        recorded = (self._matcher.spell(self.events[at]).split("\n") for at in candidates)
+        nearest = max(recorded, key=lambda other: difflib.SequenceMatcher(a=other, b=lines).quick_ratio())
+        diff = islice(difflib.unified_diff(nearest, lines, "recorded", "now", n=2, lineterm=""), _DIFF_LINES)
+        return "\n".join(_around_changes(list(diff)))
+
+    def _fits(self, at: int, spelled: str) -> bool:
+        """A secret known where the run was recorded may be unknown here, so any text may stand for it."""
+        recorded = self._matcher.spell(self.events[at])
+        if REDACTED not in recorded or recorded.count("\n") != spelled.count("\n"):
+            return False
+        return all(map(_line_fits, recorded.split("\n"), spelled.split("\n")))
+
+
+def _line_fits(recorded: str, line: str) -> bool:
+    first, *rest = recorded.split(REDACTED)
+    if not rest or not line.startswith(first):
+        return recorded == line
+    at = len(first)
+    for part in rest[:-1]:
+        if (found := line.find(part, at)) < 0:
+            return False
+        at = found + len(part)
+    return line[at:].endswith(rest[-1])
+
+
+def _around_changes(diff: list[str]) -> list[str]:
+    """Cuts long lines where they differ from their counterparts."""
+    shown = []
+    for line in diff:
+        others = [other for other in diff[2:] if {line[0], other[0]} == {"+", "-"}]
+        same = max((_same_start(line[1:], other[1:]) for other in others), default=0)
+        if len(line) > _LINE_WIDTH and same > _LINE_WIDTH // 2:
+            line = f"{line[0]}…{line[same - _LINE_WIDTH // 4 :]}"
+        shown.append(line if len(line) <= _LINE_WIDTH else f"{line[:_LINE_WIDTH]}…")
+    return shown
+
+
+def _same_start(one: str, other: str) -> int:
+    differing = (at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return next(differing, min(len(one), len(other)))
+
+
+def _digest(text: str) -> bytes:
+    return sha256(text.encode(errors="surrogatepass")).digest()

@@ -1,0 +1,275 @@
+"""Decides, during one run, what each model request and each tool call gets."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from muteval.proxy import ModelReply, ModelRequest, Refusal, dialects
+from muteval.recordings import Event, Recording
+from muteval.replay import unwrapped
+from muteval.replay.faults import Delivery
+from muteval.replay.matching import Matcher, Tape
+from muteval.replay.terms import Injection, Live, Rewrite, Stop
+from muteval.suite import Suite
+from tracelint.kit import as_text, shorten
+
+_OUTCOME = ("result", "shape", "error")
+
+
+class Session:
+    """Records: every request and every call goes to the real thing."""
+
+    def __init__(self, spend: Callable[[], None] | None) -> None:
+        self.events: list[Event] = []
+        self.model_calls = 0
+        self.model_failure: str | None = None  # if the real model's last answer was an error
+        self.stop: Stop | None = None
+        self.failure: Exception | None = None  # of muteval or an operator, and so never the agent's
+        self.stopped = threading.Event()
+        self.used = threading.Event()
+        self._spend = spend
+        self._lock = threading.RLock()
+        self._running: dict[int, Event] = {}
+        self._together: list[Event] = []  # calls that all began before any of them ended
+        self._batches = 0
+
+    @property
+    def delivered(self) -> bool:
+        return False
+
+    def end(self, stop: Stop | None = None) -> None:
+        """From here on nothing is answered, so an agent that swallows the refusal gains nothing."""
+        with self._lock:
+            if not self.stopped.is_set():
+                self.stop = stop
+                self.stopped.set()
+
+    def on_model(self, request: ModelRequest) -> ModelReply:
+        with self._serving():
+            return self._answer(request)
+
+    def on_begin(self, call: dict[str, Any]) -> dict[str, Any]:
+        event = {"type": "tool", "name": call["name"], "via": call.get("via", "python"), "args": call["args"]}
+        try:
+            with self._lock, self._serving():
+                return self._decide(event)
+        except Refusal as refusal:
+            return {"action": "stop", "message": str(refusal)}
+
+    def on_end(self, outcome: dict[str, Any]) -> dict[str, Any]:
+        with self._lock:
+            if not self.stopped.is_set() and (event := self._running.pop(outcome["ticket"], None)):
+                event |= {key: outcome[key] for key in _OUTCOME if key in outcome}
+                if not event.get("shape"):
+                    event.pop("shape", None)
+                self._together = []
+        return {}
+
+    @contextmanager
+    def _serving(self) -> Iterator[None]:
+        self.used.set()
+        if self.stopped.is_set():
+            raise Refusal(f"muteval stopped the run: {self.stop or 'it is over'}")
+        try:
+            yield
+        except Stop as stop:
+            self.end(stop)
+            raise Refusal(f"muteval stopped the run: {stop}") from None
+        except Exception as error:
+            if not isinstance(error, ConnectionError):  # an agent may hang up on a stream
+                self.failure = error
+                self.end()
+            raise Refusal(f"muteval failed: {error!r}") from None
+
+    def _answer(self, request: ModelRequest) -> ModelReply:
+        return self._ask_model(request, request.body)
+
+    def _decide(self, event: Event) -> dict[str, Any]:
+        self._together.append(event)
+        if len(self._together) > 1:
+            self._batches += len(self._together) == 2
+            self._together[0]["batch"] = event["batch"] = self._batches
+        return self._run(event) | {"recording": True}
+
+    def _run(self, event: Event) -> dict[str, Any]:
+        self._running[ticket := len(self.events)] = event
+        self.events.append(event)
+        return {"action": "run", "ticket": ticket}
+
+    def _ask_model(self, request: ModelRequest, body: dict[str, Any]) -> ModelReply:
+        with self._lock:
+            try:
+                if self._spend:
+                    self._spend()
+            except Exception as error:
+                raise Stop("out of budget", str(error) or "the limit of model calls is reached") from None
+            self.model_calls += 1
+        reply = request.forward(body)
+        if request.api != "other":
+            said = f"the model answered HTTP {reply.status}: {shorten(as_text(reply.body), 400)}"
+            self.model_failure = said if reply.status >= 400 else None
+        return self._keep(request, body, reply)
+
+    def _keep(self, request: ModelRequest, body: dict[str, Any], reply: ModelReply) -> ModelReply:
+        asked = {"type": "model", "api": request.api, "request": body}
+        with self._lock:
+            last = self.events[-1] if self.events else {}
+            if last.get("status", 0) >= 400 and last["request"] == body:  # the SDK tried again
+                self.events.pop()
+            self.events.append(asked | {"status": reply.status, "response": reply.body})
+        return reply
+
+
+class Replay(Session):
+    """Answers from a recording. Only a live one reaches the model, and only once something has changed."""
+
+    def __init__(
+        self,
+        suite: Suite,
+        matcher: Matcher,
+        recording: Recording,
+        injection: Injection | None,
+        live: Live | None,
+        rewrite: Rewrite | None,
+        in_requests: bool,
+        wrapped: set[str],
+    ) -> None:
+        super().__init__(live.spend if live else None)
+        joined = recording.joined()
+        if not in_requests:
+            unwrapped.refuse_unwrapped(recording, joined, suite.contracts)
+        self._suite, self._matcher, self._live = suite, matcher, live
+        self._in_requests, self._wrapped = in_requests, wrapped
+        self._recorded_tools = {link.call.name for link in joined.links}
+        self._refresh = f"Record it again with: {suite.refresh_command(recording.case)}"
+        self._rewrite = rewrite if live else None
+        self._rewritten = False
+        self._delivery = Delivery(injection, recording, joined) if injection else None
+        target = self._delivery.target if self._delivery else None
+        self._via_requests = self._delivery if in_requests and target and target.event is None else None
+        stored = live.stored if live else None
+        self._requests = self._tape(recording, lambda event: event["type"] == "model")
+        self._calls = self._tape(recording, lambda event: event["type"] == "tool")
+        self._stored_requests = self._tape(stored, lambda event: event.get("status", 400) < 400)
+        self._stored_calls = self._tape(stored, lambda event: event.get("source") == "real")
+
+    @property
+    def delivered(self) -> bool:
+        return self._delivery.delivered if self._delivery else self._rewritten
+
+    @property
+    def _diverged(self) -> bool:
+        return self.delivered or self._rewritten
+
+    def _tape(self, recording: Recording | None, wanted: Callable[[Event], bool]) -> Tape:
+        events = enumerate(recording.events if recording else ())
+        return Tape({at: event for at, event in events if wanted(event)}, self._matcher)
+
+    def missed(self, what: str, diff: str = "") -> Stop:
+        if self._diverged:
+            return Stop("unrecorded call", what)
+        return Stop(
+            "stale", "\n".join(filter(None, (f"the recording is stale: {what}", diff, self._refresh)))
+        )
+
+    def _answer(self, request: ModelRequest) -> ModelReply:
+        with self._lock:
+            body = (
+                self._via_requests.in_request(request.api, request.body)
+                if self._via_requests
+                else request.body
+            )
+            if self._rewrite and (changed := self._rewrite(request.api, body)) != body:
+                body, self._rewritten = changed, True
+            found = self._recorded_reply({"type": "model", "api": request.api, "request": body})
+        if found:
+            reply = self._keep(request, body, ModelReply(found["status"], found["response"]))
+        else:
+            reply = self._ask_model(request, body)
+        if self._via_requests:
+            with self._lock:
+                self._via_requests.note_calls(dialects.calls_in(request.api, reply.body))
+        elif self._live and not self._in_requests:
+            self._refuse_unwrapped(request, reply)
+        return reply
+
+    def _recorded_reply(self, asked: Event) -> Event | None:
+        spelled, tape = self._matcher.spell(asked), self._requests
+        if (at := tape.take(spelled)) is not None:
+            return tape.events[at]
+        if not self._diverged:
+            if not tape.unused:
+                raise self.missed("the agent asks the model more often than it did")
+            raise self.missed(
+                "a model request differs from the nearest recorded", tape.diff(spelled, [*tape.unused])
+            )
+        if self._live:
+            at = self._stored_requests.take(spelled)
+            return None if at is None else self._stored_requests.events[at]
+        # The replies play on. A run may hold several conversations, and each keeps to its own.
+        alike = [at for at, event in tape.unused.items() if event["api"] == asked["api"]]
+        if not alike:
+            raise self.missed("after the fault the agent asked for a reply that is not recorded; use --live")
+        role = self._role(asked)
+        return tape.unused.pop(next((at for at in alike if self._role(tape.events[at]) == role), alike[0]))
+
+    def _role(self, event: Event) -> str:
+        prompt = dialects.system_prompt(event["api"], event["request"]) or event["request"].get("path") or ""
+        return self._matcher.mask(self._matcher.redactor.text(prompt))
+
+    def _refuse_unwrapped(self, request: ModelRequest, reply: ModelReply) -> None:
+        """A fresh reply may call a tool that the recording never showed to be wrapped."""
+        for call in dialects.calls_in(request.api, reply.body):
+            known = call.name in self._wrapped or call.name in self._recorded_tools
+            if not (known or unwrapped.may_run(call, self._suite.contracts)):
+                said = f"the model called {call.name}, which is not behind the tool boundary"
+                raise Stop("unrecorded call", f"{said}. {unwrapped.REMEDY}")
+
+    def _decide(self, event: Event) -> dict[str, Any]:
+        spelled, name = self._matcher.spell(event), event["name"]
+        at = self._calls.take(spelled)
+        if at is None:
+            at = self._calls.repeat(spelled)
+        if at is not None:
+            found = self._calls.events[at]
+        elif (stored := self._stored_calls.take(spelled)) is not None:
+            found = self._stored_calls.events[stored]
+        elif self._suite.contracts[name].side_effecting is False:
+            return self._run(event | {"source": "real"})
+        elif name in self._suite.stubs:
+            found = self._stub(name)
+        else:
+            raise self._unrecorded(event, spelled)
+        if "result" not in found and "error" not in found:
+            raise Stop("unrecorded call", f"{name} had not returned when the recorded run ended")
+        event = found | {"args": event["args"]}
+        if self._delivery:
+            event = self._delivery.at_boundary(at, spelled, event)
+        self.events.append(event)
+        if "error" in event:
+            return {"action": "raise", "error": event["error"]}
+        return {"action": "return", "result": event["result"], "shape": event.get("shape", {})}
+
+    def _stub(self, name: str) -> Event:
+        shapes = (e["shape"] for e in self._calls.events.values() if e["name"] == name and "shape" in e)
+        typed = {"shape": shape} if (shape := next(shapes, None)) else {}
+        return {
+            "type": "tool",
+            "name": name,
+            "args": {},
+            "source": "stub",
+            "result": self._suite.stubs[name],
+        } | typed
+
+    def _unrecorded(self, event: Event, spelled: str) -> Stop:
+        name = event["name"]
+        alike = [at for at, other in self._calls.unused.items() if other["name"] == name]
+        if alike and not self._diverged:
+            return self.missed(f"{name} is called with other arguments", self._calls.diff(spelled, alike))
+        args = shorten(as_text(self._matcher.redactor.data(event["args"])), 200)
+        detail = (
+            f"the agent called {name} {args}, which the recording lacks and which may have a side effect. "
+            "Give it a result under `stubs`, or say `side_effecting: false` in its contract."
+        )
+        return Stop("unrecorded call", detail if self._diverged else f"{detail}\n{self._refresh}")

@@ -1,0 +1,47 @@
+"""What a replay is asked to do, and what comes of it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from muteval.proxy import Api
+from muteval.recordings import Recording
+from tracelint import ToolResult, Trace
+
+Ending = Literal["answered", "crashed", "exited", "timed out", "stale", "unrecorded call", "out of budget"]
+Rewrite = Callable[[Api, dict[str, Any]], dict[str, Any]]
+
+
+@dataclass
+class Injection:
+    tool: str
+    nth: int  # from 1, among that tool's calls in `Recording.trace()`
+    change: Callable[[ToolResult], ToolResult]
+    permanent: bool = False  # every later call with the same arguments gets it too
+    took_effect: bool = False  # the tool did its work, and only the answer was harmed
+
+
+@dataclass
+class Live:
+    stored: Recording | None  # an earlier continuation, replayed before the model is asked
+    spend: Callable[[], None]  # called before each real model call; raises when none is left
+
+
+@dataclass
+class Replayed:
+    ending: Ending
+    detail: str
+    delivered: bool  # the fault reached the agent, or the rewrite changed a request
+    trace: Trace
+    recording: Recording  # of this very run
+    model_calls: int  # to the real model
+    crashed_on_fault: bool
+
+
+class Stop(Exception):
+    """Ends a run that cannot go on safely."""
+
+    def __init__(self, ending: Ending, detail: str) -> None:
+        super().__init__(detail)
+        self.ending = ending
+        self.detail = detail

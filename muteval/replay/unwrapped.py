@@ -1,0 +1,51 @@
+"""Finds tools that muteval does not stand in front of. A replay would run them for real."""
+
+import re
+from collections.abc import Collection
+
+from muteval.recordings import Recording
+from tracelint import Contracts, InputError, ToolCall
+from tracelint.kit import decode, recording_format
+
+_HANDED_OFF = re.compile(r'\{"assistant": |Successfully transferred ')
+_NO_SUCH_TOOL = re.compile(r"not a valid tool|unknown tool|no such tool|tool \S+ not found", re.I)
+REMEDY = (
+    "Mark each with @muteval.tool (with name=... if the model knows it by another name) or put its server "
+    "behind the MCP proxy, `muteval mcp`, and record again. If one is harmless, say `side_effecting: false` "
+    "in its contract. To let the real tools run, pass --inject-in-requests."
+)
+
+
+def may_run(call: ToolCall, contracts: Contracts) -> bool:
+    """Whether the call is harmless. Pydantic AI takes its answer from `final_result`, and runs nothing."""
+    side_effecting = contracts[call.name].side_effecting
+    return call.name.startswith("final_result") if side_effecting is None else not side_effecting
+
+
+def refuse_unwrapped(recording: Recording, joined: recording_format.Joined, contracts: Contracts) -> None:
+    wrapped = {link.call.name for link in joined.links if link.event is not None}
+    names = {
+        link.call.name: None
+        for link in joined.links
+        if link.call.name not in wrapped
+        and not may_run(link.call, contracts)
+        and not _never_executed(link, joined.trace.tools, recording.answer, contracts)
+    }
+    if names:
+        raise InputError(
+            f"case {recording.case['id']} cannot be replayed: {', '.join(names)} never crossed the tool "
+            f"boundary, and would run for real. {REMEDY}",
+            recording.source.path,
+        )
+
+
+def _never_executed(
+    link: recording_format.Link, offered: Collection[str], answer: str | None, contracts: Contracts
+) -> bool:
+    call = link.call
+    if link.told is None:  # a tool may also end the run, so only a call that is itself the answer is safe
+        return not contracts[call.name].side_effecting and decode(answer).value == call.args
+    told = decode(link.told.content).text
+    if call.name.startswith("transfer_") and _HANDED_OFF.match(told):
+        return True
+    return call.name not in offered and _NO_SUCH_TOOL.search(told) is not None
