@@ -1,9 +1,10 @@
 """Stands between an MCP client and a server that it reaches over streamable HTTP."""
 
 import json
+import re
 import secrets
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from http.client import HTTPConnection, HTTPException, HTTPResponse, HTTPSConnection
@@ -11,13 +12,24 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from muteval.mcp.relay import Message, Relay, failure, is_request, is_response, response
-from muteval.proxy import Connection
+from muteval.proxy import Connection, Handler
 
 _SESSION = "mcp-session-id"
 _NOT_FORWARDED = {
     *("host", "connection", "content-length", "transfer-encoding", "content-encoding", "accept-encoding"),
     _SESSION,
 }
+
+
+def mcp_env(servers: Mapping[str, str], run_url: str) -> dict[str, str]:
+    """The variables that give an agent the proxy's URL for each server."""
+    names = (re.sub(r"[^A-Z0-9]", "_", name.upper()) for name in servers)
+    return {f"MUTEVAL_MCP_{name}": f"{run_url}/mcp/{number}" for number, name in enumerate(names)}
+
+
+def mcp_routes(servers: Mapping[str, str], run_url: str) -> dict[str, Handler]:
+    """For one run, so that no session outlives it."""
+    return {f"mcp/{n}": _Endpoint(name, url, run_url).serve for n, (name, url) in enumerate(servers.items())}
 
 
 @dataclass
@@ -36,7 +48,7 @@ class _Exchange:
     challenge: dict[str, str] = field(default_factory=dict)
 
 
-class Endpoint:
+class _Endpoint:
     """The proxy for one server during one run."""
 
     def __init__(self, name: str, real_url: str, run_url: str) -> None:

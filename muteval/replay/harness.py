@@ -7,7 +7,8 @@ from contextlib import ExitStack
 from typing import Any, Self
 
 from muteval.evals import Case
-from muteval.mcp.discovery import announced
+from muteval.mcp.discovery import announced, guarded
+from muteval.mcp.http import mcp_env, mcp_routes
 from muteval.mcp.reads import Reads
 from muteval.proxy import PLACEHOLDER_KEYS, Proxy, json_route
 from muteval.recordings import Recording
@@ -34,6 +35,7 @@ class Harness:
         steady = {"PYTHONHASHSEED": "0", "OBJC_DISABLE_INITIALIZE_FORK_SAFETY": "YES"}
         self._env = steady | os.environ | dict(self._suite.env) | self._proxy.env
         self._env |= {"MUTEVAL_URL": self._proxy.url, "PYTHONDONTWRITEBYTECODE": "1", "PYTHONUNBUFFERED": "1"}
+        self._env |= mcp_env(self._suite.mcp, self._proxy.url)
         secrets = [self._proxy.url, *PLACEHOLDER_KEYS.values()]
         self._redactor = Redactor(self._suite.redact, self._env, secrets)
         self._matcher = Matcher(self._redactor, self._suite.mask)
@@ -118,6 +120,7 @@ class Harness:
             "keep": lambda read: reads.keep(read) or {},
         }
         self._proxy.routes = {f"tool/{step}": json_route(route) for step, route in routes.items()}
+        self._proxy.routes |= mcp_routes(self._suite.mcp, self._proxy.url)
         self._proxy.on_model = session.on_model
 
     def _listing(self, outcome: dict[str, Any] | None) -> dict[str, Any] | None:
@@ -129,6 +132,7 @@ class Harness:
     def _agent_with(self, env: dict[str, str]) -> AgentProcess:
         if self._agent is None or self._agent.env != env:
             self._close_agent()
+            self._host_scope.enter_context(guarded())
             self._agent = AgentProcess(self._suite, env)
             self._host_scope.callback(self._agent.close)
             self._host_scope.enter_context(announced(self._agent.pid, self._proxy.url))
