@@ -69,11 +69,17 @@ def charge_gives(value):
 
 @pytest.mark.parametrize(
     ("transport", "mode"),
-    [("stdio", "auto"), ("stdio", "legacy"), ("sse", "auto"), ("sse", "legacy"), ("json", "legacy")],
+    [
+        ("stdio", "auto"),
+        ("stdio", "legacy"),
+        ("sse", "auto"),
+        ("sse", "legacy"),
+        ("json", "legacy"),
+        ("resumed", "legacy"),
+    ],
 )
 def test_a_recording_replays_with_a_fault_and_without_the_server(shop, transport, mode):
-    streams = transport != "json"
-    confirm = streams and mode == "legacy"  # only then can a server send requests
+    streams = confirm = transport != "json"  # a plain JSON response has no room for other messages
     with nullcontext() if transport == "stdio" else http_server(shop, transport) as url:
         suite = suite_in(shop, url, mode, confirm)
         with Harness(suite) as harness:
@@ -111,6 +117,20 @@ def test_of_unrecorded_calls_only_a_declared_read_reaches_the_server(shop, trans
             assert answer_of(harness.replay(recording, charge_gives({"check": True})))["balance"] == "7"
             assert harness.replay(recording, charge_gives({"retry": True})).ending == "unrecorded call"
     assert (shop / "ledger").read_text().count("charged") == 2
+
+
+def test_a_refused_token_and_a_stopped_server_are_named(shop, monkeypatch):
+    def recording_fails(suite):
+        with Harness(suite) as harness:
+            run = harness.record(suite.cases[0])
+        assert (run.ending, run.recording.mcp) == ("crashed", [])
+        return run.detail
+
+    monkeypatch.setenv("SHOP_PHRASE", "wrong")
+    with http_server(shop, "sse") as url:
+        suite = suite_in(shop, url, "auto")
+        assert "the MCP server the-shop answered HTTP 401" in recording_fails(suite)
+    assert "the MCP server the-shop failed" in recording_fails(suite)
 
 
 def test_outside_muteval_bytes_and_exit_code_pass_through():

@@ -19,7 +19,9 @@ async def agree(context, params):
 
 async def run(case):
     if url := os.environ.get("MUTEVAL_MCP_THE_SHOP"):
-        http = httpx2.AsyncClient(headers={"Authorization": "Bearer open-sesame"})
+        http = httpx2.AsyncClient(
+            headers={"Authorization": f"Bearer {os.environ.get('SHOP_PHRASE', 'open-sesame')}"}
+        )
         server = streamable_http_client(url, http_client=http)
     else:
         program = str(Path(sys.executable).with_name("muteval"))
