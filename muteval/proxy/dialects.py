@@ -17,7 +17,7 @@ Body = dict[str, Any]
 # Settings that say who asks, or how the answer is billed and kept, and not what is asked.
 _INCIDENTAL = frozenset(
     {"user", "metadata", "safety_identifier", "service_tier", "store", "stream", "stream_options"}
-    | {"prompt_cache_key", "prompt_cache_retention", "cache_control"}
+    | {"prompt_cache_key", "prompt_cache_options", "prompt_cache_retention", "cache_control"}
 )
 _CALL_IDS = ("id", "call_id", "tool_call_id", "tool_use_id")
 _ECHOED = ("cache_control", "annotations", "logprobs", "parsed", "parsed_arguments", "index", "status")
