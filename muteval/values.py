@@ -146,7 +146,7 @@ def flatten_error(error: BaseException) -> dict[str, Any]:
 
 def revive_error(flat: dict[str, Any]) -> BaseException:
     kind: Any = _find_type(flat["type"])
-    stand_in = type(flat["type"].rpartition(":")[2].rpartition(".")[2], (Exception,), {})
+    stand_in: type[Exception] = type(flat["type"].rpartition(":")[2].rpartition(".")[2], (Exception,), {})
     if not (kind and issubclass(kind, BaseException)):
         kind = stand_in
     state = revive(flat.get("state", {}), flat.get("shape", {}))
@@ -159,12 +159,11 @@ def revive_error(flat: dict[str, Any]) -> BaseException:
             return error
     with contextlib.suppress(TypeError):
         # Its text came from something that was not recorded, so a subclass says it instead.
-        kind = type(kind.__name__, (kind,), {"__str__": lambda self: flat["message"]})
-        error = kind.__new__(kind, *args)
-        vars(error).update(state)
-        return error
-    error = stand_in(flat["message"])
-    return error
+        subclass: Any = type(kind.__name__, (kind,), {"__str__": lambda self: flat["message"]})
+        alike: BaseException = subclass.__new__(subclass, *args)
+        vars(alike).update(state)
+        return alike
+    return stand_in(flat["message"])
 
 
 def _name_of(kind: type) -> str:

@@ -99,7 +99,7 @@ class Harness:
         recording = self._recording(case, session, reads, left.answer)
         return Replayed(
             left.ending,
-            "\n".join(map(self._redactor.text, left.detail.split("\n"))),
+            self._redactor.text(left.detail),
             session.delivered,
             recording.trace(),
             recording,
@@ -112,12 +112,20 @@ class Harness:
             session.used.set()
             return {"outcome": self._listing(reads.recall(read))}
 
+        def keep(read: dict[str, Any]) -> dict[str, Any]:
+            reads.keep(read)
+            return {}
+
+        def declare(declared: dict[str, Any]) -> dict[str, Any]:
+            self._wrapped.update(declared["names"])
+            return {}
+
         routes: dict[str, Callable[[Any], Any]] = {
             "begin": session.on_begin,
             "end": session.on_end,
-            "declare": lambda declared: self._wrapped.update(declared["names"]) or {},
+            "declare": declare,
             "recall": recall,
-            "keep": lambda read: reads.keep(read) or {},
+            "keep": keep,
         }
         self._proxy.routes = {f"tool/{step}": json_route(route) for step, route in routes.items()}
         self._proxy.routes |= mcp_routes(self._suite.mcp, self._proxy.url)

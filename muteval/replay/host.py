@@ -21,6 +21,7 @@ import threading
 import traceback
 from collections.abc import Callable
 from functools import reduce
+from importlib.util import source_from_cache
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -108,6 +109,8 @@ class Host:
         module, _, name = function.partition(":")
         sys.path.insert(0, str(Path.cwd()))
         sys.argv = [module]
+        if log := os.environ.get("MUTEVAL_READS"):
+            _note_reads(log, str(self.scratch))
         agent: Any = reduce(getattr, name.split("."), importlib.import_module(module))
 
         def run() -> int:
@@ -130,6 +133,23 @@ class Host:
             except OSError as error:
                 sys.exit(f"cannot run {command[0]}: {error.strerror}")
         return status if status >= 0 else 128 - status
+
+
+def _note_reads(log: str, scratch: str) -> None:
+    """Lists each file that the agent imports or reads, so that a campaign notices when one is edited."""
+    descriptor = os.open(log, os.O_WRONLY | os.O_APPEND)
+
+    def note(event: str, details: tuple[Any, ...]) -> None:
+        if event != "open" or isinstance(details[0], int) or details[2] & os.O_WRONLY:
+            return
+        with contextlib.suppress(OSError, ValueError, TypeError):
+            path = os.path.abspath(os.fsdecode(details[0]))  # noqa: PTH100
+            if "__pycache__" in path:
+                path = source_from_cache(path)
+            if not path.startswith((scratch, "/proc/", "/sys/", "/dev/")):
+                os.write(descriptor, os.fsencode(path) + b"\0")
+
+    sys.addaudithook(note)
 
 
 async def _awaited(awaitable: Any) -> Any:

@@ -59,20 +59,24 @@ class Tape:
         self.events = events
         self.unused = dict(events)
         self._matcher = matcher
+        self._redacted: list[int] = []
         self._last: dict[bytes, int] = {}
 
     @cached_property
     def _queues(self) -> dict[bytes, deque[int]]:
-        queues = defaultdict(deque[int])
+        queues: dict[bytes, deque[int]] = defaultdict(deque)
         for at, event in self.events.items():
-            queues[_digest(self._matcher.spell(event))].append(at)
+            spelled = self._matcher.spell(event)
+            queues[_digest(spelled)].append(at)
+            if REDACTED in spelled:
+                self._redacted.append(at)
         return queues
 
     def take(self, spelled: str) -> int | None:
         queue = self._queues.get(key := _digest(spelled), deque())
         while queue and queue[0] not in self.unused:
             queue.popleft()
-        at = queue[0] if queue else next((at for at in self.unused if self._fits(at, spelled)), None)
+        at = queue[0] if queue else next((at for at in self._redacted if self._fits(at, spelled)), None)
         if at is not None:
             del self.unused[at]
             self._last[key] = at
@@ -91,8 +95,10 @@ class Tape:
 
     def _fits(self, at: int, spelled: str) -> bool:
         """A secret known where the run was recorded may be unknown here, so any text may stand for it."""
+        if at not in self.unused:
+            return False
         recorded = self._matcher.spell(self.events[at])
-        if REDACTED not in recorded or recorded.count("\n") != spelled.count("\n"):
+        if recorded.count("\n") != spelled.count("\n"):
             return False
         return all(map(_line_fits, recorded.split("\n"), spelled.split("\n")))
 

@@ -22,7 +22,7 @@ def may_run(call: ToolCall, contracts: Contracts) -> bool:
     return call.name.startswith("final_result") if side_effecting is None else not side_effecting
 
 
-def refuse_unwrapped(recording: Recording, joined: recording_format.Joined, contracts: Contracts) -> None:
+def tools_of(recording: Recording, joined: recording_format.Joined, contracts: Contracts) -> list[str]:
     wrapped = {link.call.name for link in joined.links if link.event is not None}
     names = {
         link.call.name: None
@@ -31,7 +31,11 @@ def refuse_unwrapped(recording: Recording, joined: recording_format.Joined, cont
         and not may_run(link.call, contracts)
         and not _never_executed(link, joined.trace.tools, recording.answer, contracts)
     }
-    if names:
+    return list(names)
+
+
+def refuse_unwrapped(recording: Recording, joined: recording_format.Joined, contracts: Contracts) -> None:
+    if names := tools_of(recording, joined, contracts):
         raise InputError(
             f"case {recording.case['id']} cannot be replayed: {', '.join(names)} never crossed the tool "
             f"boundary, and would run for real. {REMEDY}",

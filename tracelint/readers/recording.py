@@ -160,7 +160,8 @@ class Joined:
 
 
 def _distance(asked: dict[str, Any], given: dict[str, Any]) -> tuple[int, int]:
-    if len(given) == 1 and given.keys() != asked.keys() and isinstance(inner := [*given.values()][0], dict):
+    inner = next(iter(given.values()), None)
+    if len(given) == 1 and given.keys() != asked.keys() and isinstance(inner, dict):
         given = inner  # a tool with one model as its parameter is offered with that model's fields
     differing = (
         value != given.get(key) and str(value) != str(given.get(key)) for key, value in asked.items()

@@ -1,0 +1,119 @@
+import datetime
+import enum
+import json
+from collections import namedtuple
+from pathlib import Path
+
+import pydantic
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from muteval.recordings import Recording
+from muteval.redaction import Redactor
+from muteval.suite import Redaction
+from muteval.values import flatten, flatten_error, revive, revive_error
+from tracelint import InputError, ToolCall, ToolResult
+from tracelint.kit import Pattern
+from tracelint.readers import read_traces
+
+VERSION_1 = Path(__file__).with_name("recording_v1.json")
+
+
+def test_a_version_1_recording_always_opens():
+    [trace] = read_traces(VERSION_1)
+    assert trace == Recording.load(VERSION_1).trace()
+    calls = [step for step in trace.steps if isinstance(step, ToolCall)]
+    results = [step for step in trace.steps if isinstance(step, ToolResult)]
+    assert [call.name for call in calls] == ["charge", "charge", "ship"]  # the first is the code's own
+    assert [result.call_id for result in results] == [call.call_id for call in calls]
+    lines = VERSION_1.read_text().splitlines()
+    assert all('"type": "tool"' in lines[result.line] for result in results)
+    assert calls[2].call_id in lines[calls[2].line]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"version": 1', '"version": 2', "version 2.*upgrade"),
+        ('"events"', '"evens"', "damaged"),
+        ('"type": "tool"', '"type": []', "model or tool"),
+        ('"messages": 1', '"messages": 9', "keeps 'messages'"),
+        ('"status": 200', '"status": "ok"', "no valid `status`"),
+        ('"case"', '<<<<<<< HEAD\n"case"', "not valid JSON"),
+    ],
+)
+def test_a_damaged_recording_is_a_clear_error(tmp_path, old, new, message):
+    (path := tmp_path / "a.json").write_text(VERSION_1.read_text().replace(old, new, 1))
+    with pytest.raises(InputError, match=message) as caught:
+        Recording.load(path)
+    assert caught.value.line
+
+
+WORDS = st.sampled_from(["password", "pin", "=", ": ", '"', "'", " ", "hunter2hunter2", "1234", "red", "x"])
+TEXT = st.lists(WORDS, max_size=6).map("".join)
+DATA = st.recursive(
+    TEXT | st.integers() | st.none(),
+    lambda inner: (
+        st.lists(inner, max_size=3) | st.dictionaries(WORDS, inner, max_size=3) | inner.map(json.dumps)
+    ),
+    max_leaves=6,
+)
+
+
+@settings(derandomize=True, max_examples=200, deadline=None)
+@given(DATA)
+def test_a_secret_survives_nowhere(value):
+    redactor = Redactor(Redaction((Pattern("1234"),), ("pin",)), {"DB_PASSWORD": "hunter2hunter2"})
+    clean = json.dumps(redactor.data(value))
+    assert "hunter2" not in clean and "1234" not in clean
+
+
+def test_redacted_arguments_stay_json_and_schemas_stay_whole():
+    redactor = Redactor(Redaction(fields=("pin",)), {})
+    clean = redactor.text('{"cvv":123,"pin":{"a":"b"},"n":1}')
+    assert json.loads(clean) == {"cvv": 0, "pin": {"a": "[redacted]"}, "n": 1}
+    assert redactor.text(clean) == clean
+    schema = {"properties": {"pin": {"type": "string"}, "password": {"type": "string"}}}
+    assert redactor.data(schema) == schema
+
+
+Point = namedtuple("Point", "x y")
+State = enum.StrEnum("State", "paid", module=__name__)
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        (1, [2, (3,)]),
+        {1: {2.5}},
+        b"\xff",
+        datetime.datetime(2026, 1, 2),
+        Path("a"),
+        Point(1, (2,)),
+        State.paid,
+    ],
+)
+def test_a_value_comes_back_with_its_type(value):
+    back = revive(*json.loads(json.dumps(flatten(value))))
+    assert (back, type(back)) == (value, type(value))
+
+
+class Charge(pydantic.BaseModel):
+    state: State
+    order_id: str = pydantic.Field(alias="orderId")
+
+
+def test_a_faulted_model_keeps_its_type_while_its_fields_fit():
+    data, shape = flatten(charge := Charge(state="paid", orderId="A1"))
+    assert revive(data, shape) == charge
+    assert revive(data | {"state": "declined"}, shape).state == "declined"
+    assert revive({"error": "down"}, shape) == {"error": "down"}
+
+
+@pytest.mark.parametrize(
+    "error", [KeyError("a"), FileNotFoundError(2, "gone", "a.txt"), json.JSONDecodeError("bad", "{", 1)]
+)
+def test_an_exception_comes_back_with_its_type_and_text(error):
+    back = revive_error(json.loads(json.dumps(flatten_error(error))))
+    assert isinstance(back, type(error)) and str(back) == str(error)
