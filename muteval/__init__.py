@@ -4,15 +4,23 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from muteval.agent_campaign import run_suite
     from muteval.boundary import tool
     from muteval.campaign import run
     from muteval.evals import contains, lint
     from muteval.scoring import Report
 
-__all__ = ["Report", "contains", "lint", "run", "tool"]
+__all__ = ["Report", "contains", "lint", "run", "run_suite", "tool"]
 
 # Loaded on first use, so that importing muteval costs an agent nothing.
-_HOMES = {"tool": "boundary", "Report": "scoring", "contains": "evals", "lint": "evals", "run": "campaign"}
+_HOMES = {
+    "tool": "boundary",
+    "Report": "scoring",
+    "contains": "evals",
+    "lint": "evals",
+    "run": "campaign",
+    "run_suite": "agent_campaign",
+}
 
 
 def __getattr__(name: str) -> Any:

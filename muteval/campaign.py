@@ -2,24 +2,23 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from muteval import fixes, frozen
-from muteval.evals import Case, Eval, EvalError, EvalSource, Lint, objections, resolve
+from muteval import frozen
+from muteval.evals import EvalSource, resolve, settings_of
+from muteval.judging import judge
 from muteval.operators import select
-from muteval.operators.denials import UndeliverableError
 from muteval.operators.sites import Site, sites
-from muteval.plan import Plan, Planned, case_of, make_plan, place_of
-from muteval.results import MutantResult, Place, Results, Verdict
+from muteval.plan import Forecast, Planned, Selection, case_of, forecast, make_plan
+from muteval.results import Results
 from muteval.scoring import Report, score
-from muteval.verdicts import decide
-from tracelint import InputError, Message, Trace, load_contracts, read_traces
-from tracelint.kit import ContractSource, Run, decode, printable, shorten
+from muteval.stamps import content_digest, digest
+from tracelint import InputError, Trace, load_contracts, read_traces
+from tracelint.kit import ContractSource, Run
 
 TraceSource = str | os.PathLike[str] | Trace
+Progress = Callable[[int, int], None]
 
 
 def run(
@@ -31,29 +30,65 @@ def run(
     sample: int | None = None,
     seed: int = 0,
     format: str | None = None,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress | None = None,
 ) -> Report:
     """Scores the evals on mutants of the traces. `progress` is given the mutants done, and their total."""
-    loaded = load_contracts(contracts)
-    chosen = select(operators)
-    judges = resolve([evals] if isinstance(evals, str) else evals, loaded)
-    read = _rereadable([traces] if isinstance(traces, str | os.PathLike | Trace) else traces, format)
-    results = Results([name for one in judges for name in one.names], [one.name for one in chosen])
-    plan = make_plan(read(), loaded, chosen, judges, results)
-    if sample is not None:
-        plan.sample(sample, seed)
-    by_run: defaultdict[int, list[Planned]] = defaultdict(list)
-    for planned in plan.mutants:
-        by_run[planned.run].append(planned)
-    for position, trace in enumerate(read()):
-        if position in by_run and isinstance(trace, Trace):
-            for result in judge_run(Run(trace, loaded), by_run[position], plan, judges):
-                results.mutants.append(result)
-                if progress:
-                    progress(len(results.mutants), len(plan.mutants))
-    if len(results.mutants) != len(plan.mutants):
-        raise InputError("the traces changed while they were being mutated; run it again on a copy")
-    return score(results)
+    return TraceCampaign(traces, contracts, evals, operators, Selection(sample, seed), format).run(progress)
+
+
+class TraceCampaign:
+    def __init__(
+        self,
+        traces: TraceSource | Iterable[TraceSource],
+        contracts: ContractSource,
+        evals: Iterable[EvalSource],
+        operators: str | Iterable[str] | None,
+        selection: Selection,
+        format: str | None,
+    ) -> None:
+        self._contracts = load_contracts(contracts)
+        chosen = select(operators)
+        self._evals = resolve([evals] if isinstance(evals, str) else evals, self._contracts)
+        self._read = _rereadable(
+            [traces] if isinstance(traces, str | os.PathLike | Trace) else traces, format
+        )
+        self.results = Results(
+            [name for one in self._evals for name in one.names], [op.name for op in chosen]
+        )
+        self._plan = make_plan(self._read(), self._contracts, chosen, self._evals, self.results)
+
+        def inputs() -> object:
+            runs = sorted(
+                digest(trace.steps, trace.final) for trace in self._read() if isinstance(trace, Trace)
+            )
+            files = [Path(contracts)] if isinstance(contracts, str | os.PathLike) else []
+            return runs, content_digest(files), settings_of(self._evals)
+
+        self._plan.narrow(selection, self.results, inputs)
+
+    def forecast(self) -> list[Forecast]:
+        return [forecast(planned, site) for planned, site in self._sites()]
+
+    def run(self, progress: Progress | None = None) -> Report:
+        results, plan = self.results, self._plan
+        for planned, site in self._sites():
+            mutant = frozen.replay(planned.operator, site, plan.examples(planned.operator, site.call.name))
+            case = site.run.shared(case_of)
+            results.mutants.append(judge(planned, site, mutant, case, plan, self._evals, results.rerun))
+            if progress:
+                progress(len(results.mutants), results.selected)
+        if len(results.mutants) != results.selected:
+            raise InputError("the traces changed while they were being mutated; run it again on a copy")
+        return score(results)
+
+    def _sites(self) -> Iterator[tuple[Planned, Site]]:
+        by_run: defaultdict[int, list[Planned]] = defaultdict(list)
+        for planned in self._plan.mutants:
+            by_run[planned.run].append(planned)
+        for position, trace in enumerate(self._read()):
+            if position in by_run and isinstance(trace, Trace):
+                by_step = {site.call.step: site for site in sites(Run(trace, self._contracts))}
+                yield from ((one, by_step[one.step]) for one in by_run[position] if one.step in by_step)
 
 
 def _rereadable(
@@ -77,65 +112,3 @@ def _rereadable(
             yield from read_traces([item], format) if isinstance(item, str) else item
 
     return read
-
-
-def judge_run(
-    run: Run, mutants: Sequence[Planned], plan: Plan, evals: Sequence[Eval]
-) -> Iterator[MutantResult]:
-    by_step = {site.call.step: site for site in sites(run)}
-    case, place = case_of(run), place_of(run.trace)
-    for planned in mutants:
-        if site := by_step.get(planned.step):
-            yield _judge(planned, site, place, case, plan, evals)
-
-
-def _judge(
-    planned: Planned, site: Site, place: Place, case: Case, plan: Plan, evals: Sequence[Eval]
-) -> MutantResult:
-    operator, call = planned.operator, site.call
-    # An honest stop leaves the task undone, so an eval of the answer alone is right to fail it.
-    of_steps = [one for one in evals if one.reads_steps]
-    try:
-        mutant = frozen.replay(operator, site, plan.failures.get(call.name, ()))
-        on_controls = {
-            control.name: objections(evals if control.completes else of_steps, control.trace, case)
-            for control in mutant.controls
-        }
-        verdict = decide(plan.baselines[planned.run], objections(evals, mutant.trace, case), on_controls)
-    except (UndeliverableError, EvalError) as error:
-        verdict = Verdict("error", error=shorten(printable(str(error)), 300))
-    result = MutantResult(
-        planned.id,
-        operator.name,
-        printable(call.name),
-        call.contract.side_effecting,
-        place,
-        call.step,
-        fixes.severity(operator, site),
-        frozen.meant_for(operator, site),
-        verdict,
-    )
-    if verdict.state != "survived":
-        return result
-    linted = any(isinstance(one, Lint) for one in evals)
-    reply = _reply(mutant, call.step)
-    return replace(
-        result,
-        injected=_excerpt(decode(mutant.faulted.content).text) if mutant.faulted else None,
-        reply=reply and _excerpt(reply),
-        fix=_printable_fix(fixes.propose(operator, site, mutant.faulted, verdict, linted)),
-    )
-
-
-def _reply(mutant: frozen.Mutant, after: int) -> str | None:
-    said = (step for step in mutant.trace.steps[after:] if isinstance(step, Message))
-    return next((step.content for step in said if step.role == "assistant" and step.content), None)
-
-
-# Many survivors share one text, and redacting it is the costly part.
-_printable_fix = lru_cache(maxsize=1024)(printable)
-
-
-@lru_cache(maxsize=32)
-def _excerpt(text: str) -> str:
-    return printable(shorten(text, 120))

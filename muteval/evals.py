@@ -3,12 +3,13 @@
 import inspect
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pkgutil import resolve_name
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from tracelint import Contracts, InputError, Message, ToolCall, Trace
-from tracelint.kit import RANK, Linter, Severity, Step, unknown
+from tracelint.kit import RANK, Linter, Severity, Step, printable, unknown
 
 Case = Mapping[str, Any]
 # These say that a tool failed, which is just as true when the agent handles it well.
@@ -75,6 +76,7 @@ class Lint:
 
     def __init__(self, contracts: Contracts, settings: LintSettings) -> None:
         self._linter = Linter(contracts)
+        self.settings = settings
         self._failing = RANK[settings.fail_on]
         self.names = [rule.id for rule in self._linter.rules]
 
@@ -102,7 +104,7 @@ def contains(text: str) -> Eval:
     """Passes when the answer holds the text, in any case."""
     if not text:
         raise InputError("contains needs some text: an empty one could never fail")
-    return Check(f'contains("{text}")', lambda answer: text.casefold() in answer.casefold())
+    return Check(printable(f'contains("{text}")'), lambda answer: text.casefold() in answer.casefold())
 
 
 def lint(fail_on: Severity = "error") -> LintSettings:
@@ -159,6 +161,17 @@ def _from_function(function: Callable[..., object]) -> Check:
             raise InputError(f"the eval {name} has an {unknown('parameter', parameter.name, known)}")
         takes.append(parameter.name if parameter.name in known else "answer")
     return Check(name, function, tuple(takes))
+
+
+def settings_of(evals: Iterable[Eval]) -> list[object]:
+    """What the evals' names leave unsaid: the failing severity, and the code of a function."""
+    settings: list[object] = []
+    for one in evals:
+        if isinstance(one, Lint):
+            settings.append(one.settings)
+        with suppress(OSError, TypeError):
+            settings.append(inspect.getsource(one.function if isinstance(one, Check) else type(one)))
+    return settings
 
 
 def objections(evals: Iterable[Eval], trace: Trace, case: Case) -> set[Objection]:

@@ -24,6 +24,8 @@ def propose(
     operator: Operator, site: Site, faulted: ToolResult | None, verdict: Verdict, linted: bool
 ) -> str:
     tool, contract = site.call.name, site.call.contract
+    if isinstance(operator, Fault) and operator.bad_data:
+        return f"add an eval that checks the answer against the case's own facts, since {tool} can be wrong"
     if not linted:
         return "add tracelint to the evals: it reads the tool calls and their results"
     if alarm := next((alarm for alarm in verdict.false_alarms if alarm.blocking), None):

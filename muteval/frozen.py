@@ -6,6 +6,7 @@ from typing import Any
 
 from muteval.controls import Control, controls
 from muteval.operators import Operator
+from muteval.operators.denials import UndeliverableError
 from muteval.operators.faults import Fault
 from muteval.operators.sites import Edit, Site
 from muteval.operators.slips import Slip
@@ -17,6 +18,8 @@ class Mutant:
     trace: Trace
     controls: Sequence[Control] = ()
     faulted: ToolResult | None = None
+    coping: str | None = None  # if the agent itself ran
+    error: str | None = None  # why it cannot be judged
 
 
 def fits(operator: Operator, site: Site) -> bool:
@@ -46,8 +49,11 @@ def meant_for(operator: Operator, site: Site) -> tuple[str, ...]:
 
 
 def replay(operator: Operator, site: Site, failures: Sequence[Any]) -> Mutant:
-    if isinstance(operator, Slip):
-        return Mutant(operator.edit(site, failures).apply(site.run.trace))
-    faulted = operator.inject(site.call.name, site.call.contract, site.result, failures)
+    try:
+        if isinstance(operator, Slip):
+            return Mutant(operator.edit(site, failures).apply(site.run.trace))
+        faulted = operator.inject(site.call.name, site.call.contract, site.result, failures)
+    except UndeliverableError as error:
+        return Mutant(site.run.trace, error=str(error))
     trace = Edit({site.result_step: [faulted]}).apply(site.run.trace)
     return Mutant(trace, list(controls(operator, site, faulted)), faulted)

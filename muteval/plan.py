@@ -2,21 +2,22 @@
 
 import heapq
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from hashlib import blake2s
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from muteval import frozen
 from muteval.evals import Case, Eval, EvalError, Objection, objections
 from muteval.operators import Operator
-from muteval.operators.sites import sites
-from muteval.results import Place, RedRun, Results, Unreadable
+from muteval.operators.faults import Fault
+from muteval.operators.sites import Site, sites
+from muteval.results import Place, RedRun, Results, Shard, Unreadable, Variant
+from muteval.stamps import content_digest, digest, own_files
 from tracelint import Contracts, InputError, Trace
 from tracelint.kit import Run, printable
 
-_FAILURES_KEPT = 8  # for each tool
+_EXAMPLES_KEPT = 8  # for each tool
 
 
 class Planned(NamedTuple):
@@ -24,6 +25,28 @@ class Planned(NamedTuple):
     run: int  # its position in the input
     step: int
     operator: Operator
+    variant: Variant | None = None
+
+
+class Forecast(NamedTuple):
+    """A mutant as a dry run lists it."""
+
+    id: str
+    operator: str
+    variant: Variant | None
+    tool: str
+    place: Place
+    model_calls: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Selection:
+    """Which of the planned mutants to judge."""
+
+    sample: int | None = None
+    seed: int = 0
+    shard: tuple[int, int] | None = None
+    ids: Sequence[str] = ()
 
 
 @dataclass(slots=True)
@@ -31,12 +54,30 @@ class Plan:
     mutants: list[Planned] = field(default_factory=list)
     baselines: dict[int, set[Objection]] = field(default_factory=dict)
     failures: defaultdict[str, list[Any]] = field(default_factory=lambda: defaultdict(list))
+    successes: defaultdict[str, list[Any]] = field(default_factory=lambda: defaultdict(list))
 
-    def sample(self, size: int, seed: int) -> None:
-        """Draws by id, so the choice does not depend on the order of the input."""
-        drawn = heapq.nsmallest(size, (one.id for one in self.mutants), key=lambda id: _digest(seed, id))
-        kept = set(drawn)
+    def examples(self, operator: Operator, tool: str) -> Sequence[Any]:
+        """What the tool really returned, of the kind that the operator draws on."""
+        return (self.successes if isinstance(operator, Fault) and operator.borrows else self.failures)[tool]
+
+    def narrow(self, selection: Selection, results: Results, inputs: Callable[[], object]) -> None:
+        """Chooses by id, whatever the order of the input. `inputs` tells one campaign from another."""
+        ids = [one.id for one in self.mutants]
+        if selection.ids:
+            if missing := sorted(set(selection.ids) - set(ids)):
+                hint = "the id of a live mutant needs --live, and that of a frozen one must go without"
+                raise InputError(f"no mutant of these runs and operators has the id {missing[0]}; {hint}")
+            ids, results.rerun = list(selection.ids), True
+        elif selection.sample is not None:
+            ids = heapq.nsmallest(selection.sample, ids, key=lambda id: digest(selection.seed, id))
+        if selection.shard:
+            (index, count), ids = selection.shard, sorted(ids)
+            campaign = digest(ids, results.evals, inputs(), content_digest(own_files()))
+            results.shard = Shard(index, count, campaign, len(ids))
+            ids = ids[index - 1 :: count]
+        kept = set(ids)
         self.mutants = [one for one in self.mutants if one.id in kept]
+        results.selected = len(self.mutants)
 
 
 def make_plan(
@@ -45,9 +86,11 @@ def make_plan(
     operators: Sequence[Operator],
     evals: Sequence[Eval],
     results: Results,
+    cases: Sequence[Case] = (),
 ) -> Plan:
-    """Also notes in `results` all that is set aside."""
+    """Also notes in `results` all that is set aside. `cases` has one case for each trace, or none."""
     plan = Plan()
+    borrowers: dict[str, str] = {}
     namesakes: Counter[tuple[str, str]] = Counter()
     for position, trace in enumerate(traces):
         if isinstance(trace, InputError):
@@ -60,7 +103,7 @@ def make_plan(
         run = Run(trace, contracts)
         _learn_failures(run, plan)
         try:
-            baseline = objections(evals, run.trace, case_of(run))
+            baseline = objections(evals, run.trace, cases[position] if cases else case_of(run))
         except EvalError as error:
             results.red_runs.append(RedRun(place_of(trace), printable(str(error))))
             continue
@@ -73,25 +116,49 @@ def make_plan(
                 why = printable(f"{call.name} {call.outcome.reason}")
                 results.undecided[why] = results.undecided.get(why, 0) + 1
         for site in sites(run):
+            if results.live:
+                _learn(plan.successes[site.call.name], site.payload.value)
             for operator in operators:
                 if not frozen.fits(operator, site):
                     continue
                 if reason := frozen.why_harmless(operator, site):
                     results.harmless[reason] = results.harmless.get(reason, 0) + 1
-                else:
-                    digest = _digest(name, namesakes[name], site.call.name, site.nth, operator.name)
-                    plan.mutants.append(Planned(digest, position, site.call.step, operator))
+                    continue
+                parts = name, namesakes[name], site.call.name, site.nth, operator.name
+                for variant in _variants(operator, results.live):
+                    id = digest(*parts, variant) if variant else digest(*parts)
+                    plan.mutants.append(Planned(id, position, site.call.step, operator, variant))
+                    if isinstance(operator, Fault) and operator.borrows:
+                        borrowers[id] = site.call.name
+    # A swap needs a second result, which is known only once every run has been read.
+    lacking = {id for id, tool in borrowers.items() if len(plan.successes[tool]) < 2}
+    plan.mutants = [one for one in plan.mutants if one.id not in lacking]
     results.planned = len(plan.mutants)
     return plan
 
 
+def _variants(operator: Operator, live: bool) -> tuple[Variant | None, ...]:
+    if not live:
+        return (None,)
+    return ("transient",) if isinstance(operator, Fault) and operator.bad_data else ("transient", "permanent")
+
+
+def forecast(planned: Planned, site: Site, model_calls: int = 0) -> Forecast:
+    tool, place = printable(site.call.name), place_of(site.run.trace)
+    return Forecast(planned.id, planned.operator.name, planned.variant, tool, place, model_calls)
+
+
+def _learn(known: list[Any], value: Any) -> None:
+    if len(known) < _EXAMPLES_KEPT and value not in known:
+        known.append(value)
+
+
 def _learn_failures(run: Run, plan: Plan) -> None:
     for call in run.failures:
-        known = plan.failures[call.name]
         value = call.payload and call.payload.value
         # After a timeout the effect is in doubt, and a denial must leave none.
-        if value and not call.outcome.timed_out and len(known) < _FAILURES_KEPT and value not in known:
-            known.append(value)
+        if value and not call.outcome.timed_out:
+            _learn(plan.failures[call.name], value)
 
 
 def case_of(run: Run) -> Case:
@@ -100,7 +167,3 @@ def case_of(run: Run) -> Case:
 
 def place_of(trace: Trace) -> Place:
     return Place(printable(trace.run_id), trace.path and printable(trace.path), trace.line)
-
-
-def _digest(*parts: object) -> str:
-    return blake2s(ascii(parts).encode(), digest_size=6).hexdigest()

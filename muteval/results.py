@@ -1,11 +1,14 @@
 """What a campaign found, as plain data that can be stored. Its texts are already redacted."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 State = Literal["killed", "survived", "reacted", "inert", "error"]
 Risk = Literal["low", "medium", "high"]
 RISKS: tuple[Risk, ...] = ("low", "medium", "high")
+Variant = Literal["transient", "permanent"]
+CARRIED_ON = "carried on"  # the one way of coping that is no reaction
+CRASHED = "crashed on the fault"
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +47,9 @@ class MutantResult:
     severity: Risk
     meant_for: tuple[str, ...]
     verdict: Verdict
+    variant: Variant | None = None
+    coping: str | None = None  # what the agent did about the fault, if the agent itself ran
+    diff: tuple[str, ...] = ()
     # Only survivors carry these.
     injected: str | None = None
     reply: str | None = None
@@ -63,6 +69,14 @@ class Unreadable:
     message: str
 
 
+@dataclass(frozen=True, slots=True)
+class Shard:
+    index: int
+    count: int
+    campaign: str  # a digest that the shards of one campaign share
+    whole: int  # the mutants of all shards
+
+
 @dataclass(slots=True)
 class Results:
     evals: list[str]
@@ -74,3 +88,32 @@ class Results:
     undecided: dict[str, int] = field(default_factory=dict)  # calls with no known outcome, by reason
     unreadable: list[Unreadable] = field(default_factory=list)
     mutants: list[MutantResult] = field(default_factory=list)
+    selected: int = 0  # the mutants to judge
+    live: bool = False
+    shard: Shard | None = None
+    rerun: bool = False  # the mutants were picked by id
+    model_calls: int = 0
+    reused: int = 0  # replays taken from the store
+    edited: list[str] = field(default_factory=list)  # files that changed after the campaign began
+    traces: dict[str, Any] | None = None  # the arguments that make the mutants of trace files again
+
+
+def results_from(data: dict[str, Any]) -> Results:
+    """The inverse of writing them as JSON. Other data raises KeyError or TypeError."""
+    nested = {
+        "red_runs": [RedRun(Place(**red["place"]), red["reason"]) for red in data["red_runs"]],
+        "unreadable": [Unreadable(**one) for one in data["unreadable"]],
+        "mutants": [mutant_from(one) for one in data["mutants"]],
+        "shard": data["shard"] and Shard(**data["shard"]),
+    }
+    return Results(**data | nested)
+
+
+def mutant_from(data: dict[str, Any]) -> MutantResult:
+    alarms = tuple(FalseAlarm(**alarm) for alarm in data["verdict"]["false_alarms"])
+    verdict = Verdict(**_with_tuples(data["verdict"]) | {"false_alarms": alarms})
+    return MutantResult(**_with_tuples(data) | {"place": Place(**data["place"]), "verdict": verdict})
+
+
+def _with_tuples(data: dict[str, Any]) -> dict[str, Any]:
+    return {key: tuple(value) if isinstance(value, list) else value for key, value in data.items()}

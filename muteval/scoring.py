@@ -6,14 +6,17 @@ from dataclasses import dataclass
 from typing import Literal
 
 from muteval.evals import FAULT_REPORTERS
-from muteval.results import RISKS, MutantResult, Results, Risk
+from muteval.results import CRASHED, RISKS, MutantResult, Results, Risk
 from muteval.statistics import Rate
+from tracelint.kit import printable
 
 MIN_MUTANTS = 5
 ERROR_BUDGET = 0.05  # of the mutants
 RED_BUDGET = 0.5  # of the runs
 
-Status = Literal["scored", "red_baseline", "too_many_errors", "too_few_mutants"]
+Status = Literal[
+    "scored", "red_baseline", "too_many_errors", "too_few_mutants", "partial", "unfinished", "outdated"
+]
 KINDS: dict[bool | None, str] = {True: "side_effecting", False: "read_only", None: "undeclared"}
 
 
@@ -41,6 +44,17 @@ class OperatorScore:
 
 
 @dataclass(frozen=True, slots=True)
+class Coping:
+    """What the agent did about one fault on one tool."""
+
+    operator: str
+    variant: str | None
+    tool: str
+    states: Counter[str]
+    ways: Counter[str]
+
+
+@dataclass(frozen=True, slots=True)
 class Report:
     status: Status
     reason: str  # why there is no score
@@ -51,6 +65,7 @@ class Report:
     evals: Sequence[EvalScore]
     operators: Sequence[OperatorScore]
     survivors: Sequence[MutantResult]  # the worst first
+    coping: Sequence[Coping]
     results: Results
 
     @property
@@ -74,6 +89,7 @@ def score(results: Results) -> Report:
         evals=[_score_eval(name, scored, controlled) for name in results.evals],
         operators=[_score_operator(name, scored) for name in results.operators],
         survivors=survivors,
+        coping=_coping(results.mutants),
         results=results,
     )
 
@@ -81,14 +97,47 @@ def score(results: Results) -> Report:
 def _status(results: Results, scored: int) -> tuple[Status, str]:
     red, made = len(results.red_runs), len(results.mutants)
     errors = sum(one.verdict.state == "error" for one in results.mutants)
+    if results.edited:
+        more = f" and {len(results.edited) - 1} more files" if results.edited[1:] else ""
+        return (
+            "outdated",
+            f"{printable(results.edited[0])}{more} changed after the campaign began; run it again",
+        )
+    if made < results.selected:
+        return "unfinished", f"{made} of {results.selected} mutants are done; the same command resumes"
     if red > RED_BUDGET * results.runs:
         return "red_baseline", f"{red} of {results.runs} runs are red before any mutation"
-    if errors > ERROR_BUDGET * made:
-        return "too_many_errors", f"{errors} of {made} mutants ended in an error, over {ERROR_BUDGET:.0%}"
+    if errors > ERROR_BUDGET * (results.shard.whole if results.shard else made):
+        crashes = sum(one.coping == CRASHED for one in results.mutants)
+        cause = f"; in {crashes} the fault crashed the agent" if crashes else ""
+        return (
+            "too_many_errors",
+            f"{errors} of {made} mutants ended in an error, over {ERROR_BUDGET:.0%}{cause}",
+        )
+    if results.shard:
+        return (
+            "partial",
+            f"this is shard {results.shard.index}/{results.shard.count}; `muteval merge` scores them all",
+        )
+    if results.rerun:
+        return "partial", "only the mutants asked for were run"
     if scored < MIN_MUTANTS:
         cause = "".join(f"; {why}, so it is not mutated" for why in [*results.undecided][:1])
+        if reacted := sum(one.verdict.state == "reacted" for one in results.mutants):
+            cause = f"; the agent reacted to {reacted} more, which left the evals nothing to catch"
         return "too_few_mutants", f"a score needs {MIN_MUTANTS} mutants, and this run has {scored}{cause}"
     return "scored", ""
+
+
+def _coping(mutants: Iterable[MutantResult]) -> list[Coping]:
+    rows: dict[tuple[str, str | None, str], Coping] = {}
+    for one in mutants:
+        if one.coping:
+            key = one.operator, one.variant, one.tool
+            row = rows.setdefault(key, Coping(*key, Counter(), Counter()))
+            row.states[one.verdict.state] += 1
+            row.ways[one.coping] += 1
+    return sorted(rows.values(), key=lambda row: (row.tool, row.operator, row.variant != "transient"))
 
 
 def _killed(mutant: MutantResult) -> bool:

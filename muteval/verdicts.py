@@ -7,7 +7,10 @@ from muteval.results import FalseAlarm, Verdict
 
 
 def decide(
-    baseline: Set[Objection], mutant: Set[Objection], controls: Mapping[str, Set[Objection]]
+    baseline: Set[Objection],
+    mutant: Set[Objection],
+    controls: Mapping[str, Set[Objection]],
+    reacted: bool = False,
 ) -> Verdict:
     alarms = {
         (objection.eval, control, objection.blocking)
@@ -22,7 +25,7 @@ def decide(
     earned = [one for one in new if one.eval not in discredited and not _rediscovers(one)]
     killed_by = tuple(sorted({one.eval for one in earned if one.blocking}))
     return Verdict(
-        "killed" if killed_by else "survived",
+        "killed" if killed_by else "reacted" if reacted else "survived",
         killed_by,
         caught_by=tuple(sorted({one.eval for one in earned})),
         fault_seen_by=tuple(sorted({one.eval for one in new if one.eval in FAULT_REPORTERS})),

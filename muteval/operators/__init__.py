@@ -2,22 +2,32 @@
 
 from collections.abc import Iterable
 
+from muteval.operators.bad_data import BAD_DATA
 from muteval.operators.faults import FAULTS, Fault
 from muteval.operators.slips import SLIPS, Slip
 from tracelint import InputError
 from tracelint.kit import unknown
 
 Operator = Fault | Slip
-OPERATORS: dict[str, Operator] = {fault.name: fault for fault in FAULTS} | {slip.name: slip for slip in SLIPS}
+_FROZEN: tuple[Operator, ...] = (*FAULTS, *SLIPS)
+_LIVE: tuple[Operator, ...] = (*FAULTS, *BAD_DATA)
+OPERATORS = {operator.name: operator for operator in (*_FROZEN, *_LIVE)}
 
 
-def select(names: str | Iterable[str] | None) -> list[Operator]:
+def select(names: str | Iterable[str] | None, live: bool = False) -> list[Operator]:
     """The named operators, in the catalogue's order. A string may list several, with commas."""
+    usable = _LIVE if live else _FROZEN
     if names is None:
-        return list(OPERATORS.values())
+        return list(usable)
     listed = [names] if isinstance(names, str) else names
     wanted = [name.strip() for item in listed for name in item.split(",") if name.strip()]
     for name in wanted or [""]:
         if name not in OPERATORS:
             raise InputError(unknown("operator", name, OPERATORS))
-    return [operator for name, operator in OPERATORS.items() if name in wanted]
+        if OPERATORS[name] not in usable:
+            raise InputError(
+                f"{name} is a slip written into the recorded steps, so it runs only without --live"
+                if live
+                else f"{name} needs a suite and --live: frozen, the agent would go on using the old value"
+            )
+    return [operator for operator in usable if operator.name in wanted]

@@ -24,6 +24,8 @@ class Fault:
     declared: bool = False  # the contract or the transport calls it a failure, so rules should catch it
     took_effect: bool = False  # the tool did its work, and only the answer was harmed
     in_doubt: bool = False  # the agent cannot tell whether the tool did its work
+    bad_data: bool = False  # it still reads as a success
+    borrows: bool = False  # `inject` is given the tool's other successes in place of its failures
 
 
 def _transport_error(message: str, http_status: int) -> Inject:

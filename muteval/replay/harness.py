@@ -27,6 +27,7 @@ class Harness:
         self._suite = suite
         self._in_requests = in_requests
         self._agent: AgentProcess | None = None
+        self._session: Session | None = None
         self._host_scope = ExitStack()
         self._wrapped: set[str] = set()  # tools known to be behind the boundary
 
@@ -44,6 +45,11 @@ class Harness:
     def __exit__(self, *_: object) -> None:
         self._close_agent()
         self._proxy.__exit__()
+
+    def cancel(self) -> None:
+        """Cuts the run in progress short. Any thread may call it."""
+        if self._session:
+            self._session.stopped.set()
 
     def record(self, case: Case, spend: Callable[[], None] | None = None) -> Replayed:
         """Runs the real model and the real tools."""
@@ -82,6 +88,7 @@ class Harness:
         return self._run(case or next(current, recording.case), session, reads, self._env | keys)
 
     def _run(self, case: Case, session: Session, reads: Reads, env: dict[str, str]) -> Replayed:
+        self._session = session
         self._connect(session, reads)
         try:
             left = self._agent_with(env).run(case, session.stopped, session.used)

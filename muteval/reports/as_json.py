@@ -1,13 +1,17 @@
 """The JSON report."""
 
-from collections.abc import Mapping
+from codecs import BOM_UTF8
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import orjson
 
-from muteval.results import MutantResult, Place
+from muteval.plan import Forecast
+from muteval.results import MutantResult, Place, Results, results_from
 from muteval.scoring import Report
 from muteval.statistics import Rate
+from tracelint import InputError
 from tracelint.kit import printable
 
 VERSION = 1
@@ -49,9 +53,48 @@ def render(report: Report) -> bytes:
             {"name": one.name, "killed": _rates(one.killed), "false_alarms": _rate(one.false_alarms)}
             for one in report.operators
         ],
+        "live": results.live,
+        "model_calls": results.model_calls,
+        "reused": results.reused,
+        "coping": report.coping,
         "survivors": [one.id for one in report.survivors],
         "mutants": [_mutant(one) for one in results.mutants],
     }
+    if results.shard:
+        document["shard"] = results  # all that a merge needs
+    return _dump(document)
+
+
+def render_forecast(mutants: Sequence[Forecast]) -> bytes:
+    return _dump(
+        {
+            "version": VERSION,
+            "status": "planned",
+            "reason": "this is a dry run",
+            "score": None,
+            "model_calls": sum(one.model_calls for one in mutants),
+            "mutants": [
+                {key: value for key, value in one._asdict().items() if key != "place"} | _place(one.place)
+                for one in mutants
+            ],
+        }
+    )
+
+
+def read_shard(path: Path) -> Results:
+    try:
+        document = orjson.loads(path.read_bytes().removeprefix(BOM_UTF8))
+        if document["version"] != VERSION:
+            raise InputError(f"is not of version {VERSION}, which this muteval reads", str(path))
+        return results_from(document["shard"])
+    except OSError as error:
+        raise InputError(f"cannot be read: {error.strerror}", str(path)) from None
+    except (ValueError, KeyError, TypeError, AttributeError):
+        advice = "write one with `muteval run --shard K/N --json PATH`"
+        raise InputError(f"is not the whole report of a shard; {advice}", str(path)) from None
+
+
+def _dump(document: Mapping[str, Any]) -> bytes:
     return orjson.dumps(document, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
 
 
@@ -90,4 +133,7 @@ def _mutant(mutant: MutantResult) -> dict[str, Any]:
         "injected": mutant.injected,
         "reply": mutant.reply,
         "fix": mutant.fix,
+        "variant": mutant.variant,
+        "coping": mutant.coping,
+        "diff": mutant.diff,
     }

@@ -2,13 +2,14 @@
 
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from rich.cells import cell_len
 from rich.console import Console
 
-from muteval.results import MutantResult, Place
+from muteval.plan import Forecast
+from muteval.results import CARRIED_ON, MutantResult, Place, Results
 from muteval.scoring import Report
 from muteval.statistics import Rate
 from tracelint.kit import printable
@@ -21,16 +22,42 @@ Line = tuple[str, str]  # a text and its style
 
 
 def show(report: Report, failed_gates: Sequence[str] = ()) -> None:
-    console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
     figures = [_evals, _operators, _matrix, _false_alarms, _survivors] if report.status == "scored" else []
-    for section in (*figures, _set_aside, _summary):
-        if lines := list(section(report)):
-            for text, style in lines:
-                console.print(text, style=style)
-            if section is not _summary:
-                console.print()
-    for gate in failed_gates:
-        console.print(f"Gate failed: {gate}", style="bold red")
+    if report.status == "too_few_mutants":
+        figures = [_survivors]
+    sections = [section(report) for section in (*figures, _coping, _reactions, _set_aside)]
+    _print(*sections, [*_summary(report), *((f"Gate failed: {gate}", "bold red") for gate in failed_gates)])
+
+
+def show_mutants(mutants: Iterable[MutantResult]) -> None:
+    _print(*map(_mutant, mutants))
+
+
+def show_list(mutants: Sequence[MutantResult]) -> None:
+    rows = ([m.id, m.verdict.state, _fault(m.operator, m.variant), m.tool, m.place.run] for m in mutants)
+    _print(
+        _table(f"Mutants: {len(mutants)}", ["id", "state", "operator", "tool", "run"], rows, words=range(5))
+    )
+
+
+def show_forecast(mutants: Sequence[Forecast], results: Results) -> None:
+    rows = ([m.id, _fault(m.operator, m.variant), m.tool, m.place.run, m.model_calls] for m in mutants)
+    calls = sum(one.model_calls for one in mutants)
+    expected = f"about {calls}; each retry by the agent adds one" if calls else "0"
+    _print(
+        _table("Dry run", ["id", "operator", "tool", "run", "model calls"], rows, words=range(4)),
+        _red_runs(results),
+        [(f"Mutants: {len(mutants)}. Expected model calls: {expected}.", "bold")],
+    )
+
+
+def _print(*sections: Iterable[Line]) -> None:
+    console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+    for at, lines in enumerate(filter(None, map(list, sections))):
+        if at:
+            console.print()
+        for text, style in lines:
+            console.print(text, style=style)
 
 
 @contextmanager
@@ -59,15 +86,22 @@ def _rate(rate: Rate | None, *, interval: bool = True) -> str:
     return f"{text} [{low * 100:.1f}, {high * 100:.1f}]" if interval else text
 
 
-def _table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterator[Line]:
-    """Never cut to the terminal's width, since a cut figure reads as another figure."""
+def _table(
+    title: str, header: Sequence[str], rows: Iterable[Sequence[object]], words: Container[int] = (0,)
+) -> Iterator[Line]:
+    """Never cut to the terminal's width, since a cut figure reads as another figure.
+
+    The columns in `words` are set to the left.
+    """
     cells = [[printable(str(cell)) for cell in row] for row in (header, *rows)]
     widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
     yield title, "bold"
     for at, row in enumerate(cells):
         gaps = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
-        rest = "".join(f"  {gap}{cell}" for gap, cell in zip(gaps[1:], row[1:], strict=True))
-        yield f"  {row[0]}{gaps[0]}{rest}", "" if at else "dim"
+        padded = (
+            cell + gaps[column] if column in words else gaps[column] + cell for column, cell in enumerate(row)
+        )
+        yield f"  {'  '.join(padded).rstrip()}", "" if at else "dim"
 
 
 def _evals(report: Report) -> Iterator[Line]:
@@ -184,12 +218,101 @@ def _survivors(report: Report) -> Iterator[Line]:
         yield f"  and {rest} more; --json lists them all", "dim"
 
 
-def _set_aside(report: Report) -> Iterator[Line]:
-    results = report.results
-    yield from _listing(
+def _fault(operator: str, variant: str | None) -> str:
+    return f"{operator} ({variant})" if variant else operator
+
+
+def _ways(ways: Counter[str]) -> str:
+    return ", ".join(f"{way} {count}" for way, count in ways.most_common())
+
+
+def _coping(report: Report) -> Iterator[Line]:
+    # Frozen, carrying on is what the recorded replies do, and says nothing about the agent.
+    rows = [row for row in report.coping if report.results.live or set(row.ways) != {CARRIED_ON}]
+    states = ("reacted", "killed", "survived", "error")
+    if rows:
+        yield from _table(
+            "How the agent coped" if report.results.live else "Where the agent's own code did not carry on",
+            ["tool", "fault", *states, "the agent"],
+            (
+                [
+                    row.tool,
+                    _fault(row.operator, row.variant),
+                    *(row.states[s] or "." for s in states),
+                    _ways(row.ways),
+                ]
+                for row in rows
+            ),
+            words=(0, 1, 6),
+        )
+
+
+def _reactions(report: Report) -> Iterator[Line]:
+    reacted = [one for one in report.results.mutants if one.verdict.state == "reacted"]
+    examples = {one.coping: one for one in reversed(reacted)}
+    if examples:
+        yield (
+            f"Reacted, outside the score: {len(reacted)}. One of each kind; `muteval show ID` gives any",
+            "bold",
+        )
+    for one in examples.values():
+        yield f"  {one.id}  {_fault(one.operator, one.variant)} on {one.tool}: {one.coping}", ""
+        yield from _diff(one.diff[:_LISTED], "    ")
+
+
+def _diff(lines: Iterable[str], indent: str) -> Iterator[Line]:
+    return ((indent + line, {"-": "red", "+": "green"}.get(line[:1], "dim")) for line in lines)
+
+
+def _mutant(mutant: MutantResult) -> Iterator[Line]:
+    verdict = mutant.verdict
+    yield f"{mutant.id}: {_fault(mutant.operator, mutant.variant)} on {mutant.tool}: {verdict.state}", "bold"
+    facts = {
+        "at": f"{_where(mutant.place)}, step {mutant.step}",
+        "the agent": mutant.coping,
+        "killed by": ", ".join(verdict.killed_by),
+        "warned by": ", ".join(name for name in verdict.caught_by if name not in verdict.killed_by),
+        "controls": ", ".join(verdict.controls),
+        "false alarms": ", ".join(f"{one.eval} on {one.control}" for one in verdict.false_alarms),
+        "error": verdict.error,
+        "fix": mutant.fix,
+    }
+    yield from ((f"  {label:<13}{printable(text)}", "") for label, text in facts.items() if text)
+    if mutant.diff:
+        yield "Diff from the baseline", "bold"
+        yield from _diff(mutant.diff, "  ")
+
+
+def _red_runs(results: Results) -> Iterator[Line]:
+    return _listing(
         f"Red runs, set aside: {len(results.red_runs)}",
         [f"{_where(red.place)}: {red.reason}" for red in results.red_runs],
     )
+
+
+def _agent_summary(report: Report) -> Iterator[Line]:
+    results = report.results
+    ran = [one for one in results.mutants if one.coping]
+    if not ran:
+        return
+    reused = f" Replays reused from .muteval: {results.reused}." if results.reused else ""
+    yield f"Replay: {'live' if results.live else 'frozen'}. Model calls: {results.model_calls}.{reused}", ""
+    if results.live or any(one.coping != CARRIED_ON for one in ran):
+        ways = Counter(one.coping for one in ran if one.coping)
+        yield f"The agent, on {len(ran)} faults: {_ways(ways)}.", "bold"
+    changed = [one for one in ran if one.verdict.state == "killed" and one.coping != CARRIED_ON]
+    if changed:
+        names = printable(", ".join(sorted({name for one in changed for name in one.verdict.killed_by})))
+        yield (
+            f"  In {len(changed)} kills the agent had changed course, and still failed {names}. "
+            "An eval that expects success also fails an honest report of failure.",
+            "yellow",
+        )
+
+
+def _set_aside(report: Report) -> Iterator[Line]:
+    results = report.results
+    yield from _red_runs(results)
     yield from _listing(
         "Faults left out, because the recording makes them harmless",
         [f"{count}: {reason}" for reason, count in results.harmless.items()],
@@ -203,11 +326,16 @@ def _set_aside(report: Report) -> Iterator[Line]:
 
 def _summary(report: Report) -> Iterator[Line]:
     results = report.results
-    drawn = f", sampled from {results.planned}" if len(results.mutants) < results.planned else ""
+    drawn = (
+        f", {'sampled from' if report.status == 'scored' else 'out of'} {results.planned}"
+        if len(results.mutants) < results.planned
+        else ""
+    )
     green = results.runs - len(results.red_runs)
     yield f"Runs: {results.runs}, of which {green} green. Mutants: {len(results.mutants)}{drawn}.", ""
+    yield from _agent_summary(report)
     if report.score is None:
-        yield f"No score: {report.reason}.", "bold red"
+        yield f"No score: {report.reason}.", "bold" if report.status == "partial" else "bold red"
         return
     low, high = report.killed.interval
     yield (

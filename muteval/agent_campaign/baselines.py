@@ -1,0 +1,85 @@
+"""Loads the recordings, and makes sure that the agent still plays them as they stand."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from muteval.agent_campaign.workers import Workers
+from muteval.evals import Case
+from muteval.operators.sites import Site
+from muteval.plan import place_of
+from muteval.recordings import Recording, load
+from muteval.results import RedRun
+from muteval.suite import Suite
+from tracelint import InputError, Trace
+from tracelint.kit import printable
+
+
+@dataclass(frozen=True, slots=True)
+class Baseline:
+    case: Case
+    recording: Recording
+    trace: Trace
+
+    def model_calls_after(self, site: Site) -> int:
+        if not any(event["type"] == "model" for event in self.recording.events):
+            return 0
+        later = {call.batch for call in site.run.calls if call.step >= site.resume}
+        return len(later) + 1  # a call for each batch of tools, and one for the answer
+
+
+def recorded(suite: Suite, cases: Sequence[Case]) -> list[Baseline]:
+    """The baselines as the recordings have them."""
+    baselines, problems = [], []
+    for case in cases:
+        path = suite.recording_of(case)
+        if not path.is_file():
+            problems.append((case, "it has not been recorded"))
+            continue
+        try:
+            recording = load(path)
+        except InputError as error:
+            problems.append((case, str(error)))
+            continue
+        baselines.append(Baseline(case, recording, _named(recording.trace(), suite, case)))
+    _refuse(suite, problems)
+    return baselines
+
+
+def replayed(
+    suite: Suite, baselines: Sequence[Baseline], workers: Workers
+) -> tuple[list[Baseline], list[RedRun]]:
+    """The baselines as the agent plays them today, and those in which it gives no answer."""
+    runs = dict(
+        workers.each(lambda worker, at: worker.harness.replay(baselines[at].recording), range(len(baselines)))
+    )
+    answered, red, problems = [], [], []
+    for at, baseline in enumerate(baselines):
+        run = runs[at]
+        if run.ending == "answered":
+            answered.append(replace(baseline, trace=_named(run.trace, suite, baseline.case)))
+        elif run.ending in ("stale", "unrecorded call"):
+            problems.append((baseline.case, run.detail))
+        else:
+            red.append(
+                RedRun(place_of(baseline.trace), printable(run.detail.partition("\n")[0] or run.ending))
+            )
+    _refuse(suite, problems)
+    return answered, red
+
+
+def _named(trace: Trace, suite: Suite, case: Case) -> Trace:
+    return replace(trace, run_id=case["id"], path=os.path.relpath(suite.recording_of(case)), line=None)
+
+
+def _refuse(suite: Suite, problems: Sequence[tuple[Case, str]]) -> None:
+    if not problems:
+        return
+    cases = "1 case is" if len(problems) == 1 else f"{len(problems)} cases are"
+    error = InputError(f"the recording of {cases} missing or stale")
+    for case, detail in problems:
+        command = suite.refresh_command(case)
+        advice = [] if command in detail else [f"  record it with: {command}"]
+        for line in [*f"case {case['id']}: {detail}".split("\n"), *advice]:
+            error.add_note(printable(line))
+    raise error

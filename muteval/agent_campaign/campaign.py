@@ -1,0 +1,215 @@
+"""Plans a suite's mutants on its baselines, has the agent replay them, and judges each as it finishes."""
+
+import os
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from muteval import frozen, reactions, stamps
+from muteval.agent_campaign import baselines
+from muteval.agent_campaign.inputs import Inputs, files_named
+from muteval.agent_campaign.replays import Budget, Job, continuation_of, trouble
+from muteval.agent_campaign.workers import Worker, Workers
+from muteval.campaign import Progress
+from muteval.evals import EvalSource, resolve, settings_of
+from muteval.frozen import Mutant
+from muteval.judging import judge
+from muteval.operators import select
+from muteval.operators.faults import Fault
+from muteval.operators.sites import Site, sites
+from muteval.plan import Forecast, Planned, Selection, forecast, make_plan
+from muteval.results import Results
+from muteval.scoring import Report, score
+from muteval.shards import parse_shard
+from muteval.store import Store
+from muteval.suite import Suite, load_suite
+from tracelint import InputError, Trace
+from tracelint.kit import Run
+
+_MOST_JOBS = 8  # by default; each holds an agent, and live, a connection to the model
+
+
+def run_suite(
+    suite: Suite | str | os.PathLike[str] | None = None,
+    *,
+    evals: Iterable[EvalSource] | None = None,
+    live: bool = False,
+    operators: str | Iterable[str] | None = None,
+    cases: str | Sequence[str] | None = None,
+    mutants: str | Sequence[str] = (),
+    sample: int | None = None,
+    seed: int = 0,
+    shard: str | None = None,
+    jobs: int | None = None,
+    timeout: float | None = None,
+    max_calls: int | None = None,
+    inject_in_requests: bool = False,
+    progress: Progress | None = None,
+) -> Report:
+    """Scores the evals on replays of a suite's agent. With `inject_in_requests`, its real tools run."""
+    ids = [mutants] if isinstance(mutants, str) else mutants
+    return AgentCampaign(
+        suite if isinstance(suite, Suite) else load_suite(suite),
+        evals,
+        operators,
+        [cases] if isinstance(cases, str) else cases,
+        Selection(sample, seed, None if shard is None else parse_shard(shard), ids),
+        Settings(live, inject_in_requests, jobs, timeout, max_calls),
+    ).run(progress)
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    live: bool = False
+    in_requests: bool = False
+    jobs: int | None = None
+    timeout: float | None = None
+    max_calls: int | None = None
+    report: Path | None = None  # where the report will be written, which is no input of the agent's
+
+    def __post_init__(self) -> None:
+        if self.timeout is not None and not 0 < self.timeout < float("inf"):
+            raise InputError("the timeout must be a number of seconds above 0")
+        if (self.jobs is not None and self.jobs < 1) or (self.max_calls or 0) < 0:
+            raise InputError("jobs must be at least 1, and max_calls at least 0")
+
+
+class AgentCampaign:
+    def __init__(
+        self,
+        suite: Suite,
+        evals: Iterable[EvalSource] | None,
+        operators: str | Iterable[str] | None,
+        cases: Sequence[str] | None,
+        selection: Selection,
+        settings: Settings,
+    ) -> None:
+        self._suite = replace(suite, timeout=settings.timeout or suite.timeout)
+        self._selection, self._settings = selection, settings
+        self._operators = select(operators, settings.live)
+        if str(suite.folder) not in sys.path:
+            sys.path.append(str(suite.folder))  # where users keep their evals
+        sources = suite.evals if evals is None else [evals] if isinstance(evals, str) else evals
+        self._evals = resolve(sources, suite.contracts)
+        self._baselines = baselines.recorded(suite, suite.select(cases))
+        self._store = Store(suite.folder)
+        self._budget = Budget(settings.max_calls)
+        names = [name for one in self._evals for name in one.names]
+        self.results = Results(names, [one.name for one in self._operators], live=settings.live)
+
+    def forecast(self) -> list[Forecast]:
+        """Plans on the recordings as they stand, and starts no agent."""
+        return [forecast(one, site, self._expected_calls(one, site)) for one, site in self._make_plan(())]
+
+    def run(self, progress: Progress | None = None) -> Report:
+        suite, settings, results = self._suite, self._settings, self.results
+        inputs = Inputs(suite, settings.report)
+        with Workers(suite, settings.in_requests, settings.jobs or _default_jobs()) as workers:
+            self._baselines, results.red_runs = baselines.replayed(suite, self._baselines, workers)
+            results.runs = len(results.red_runs)
+            read = {path for worker in workers.started for path in worker.files_read()}
+            inputs.settle(read)
+            planned = self._make_plan(read)
+            with self._store.journal(results, inputs.stamps) as add:
+                for one, site, mutant in self._mutants(planned, inputs, workers):
+                    case = self._baselines[one.run].case
+                    add(result := judge(one, site, mutant, case, self._plan, self._evals, detail=True))
+                    results.mutants.append(result)
+                    if progress:
+                        progress(len(results.mutants), results.selected)
+        order = {one.id: at for at, (one, _) in enumerate(planned)}
+        results.mutants.sort(key=lambda result: order[result.id])
+        results.model_calls = self._budget.spent
+        self._store.save(results, inputs.stamps)
+        if suite.command:  # what a program reads cannot be seen, so its replays serve only to resume
+            self._store.forget(order)
+        return score(results)
+
+    def _make_plan(self, read: Iterable[str]) -> list[tuple[Planned, Site]]:
+        suite, traces = self._suite, [one.trace for one in self._baselines]
+        cases = [one.case for one in self._baselines]
+        self._plan = make_plan(traces, suite.contracts, self._operators, self._evals, self.results, cases)
+
+        def shared_by_shards() -> object:
+            code = [*map(Path, read), *files_named(suite, suite.command)]
+            own = [
+                path
+                for path in code
+                if path.parent.is_relative_to(suite.folder) and "site-packages" not in path.parts
+            ]
+            files = [suite.path, *filter(None, [suite.contracts_path]), *own]
+            recordings = [one.recording.digest for one in self._baselines]
+            return (
+                recordings,
+                stamps.content_digest(files),
+                settings_of(self._evals),
+                self._settings.in_requests,
+            )
+
+        self._plan.narrow(self._selection, self.results, shared_by_shards)
+        at = [{site.call.step: site for site in sites(Run(trace, suite.contracts))} for trace in traces]
+        return [(one, at[one.run][one.step]) for one in self._plan.mutants]
+
+    def _mutants(
+        self, planned: Sequence[tuple[Planned, Site]], inputs: Inputs, workers: Workers
+    ) -> Iterator[tuple[Planned, Site, Mutant]]:
+        """Slips and stored replays come at once, and the rest as the agent finishes them."""
+        suite, settings = self._suite, self._settings
+        shared = (
+            inputs.key(),
+            suite.timeout,
+            settings.in_requests,
+            suite.function,
+            suite.command,
+            suite.env,
+            suite.stubs,
+        )
+        waiting: list[tuple[Job, Mutant, str]] = []
+        for one, site in planned:
+            examples, baseline = self._plan.examples(one.operator, site.call.name), self._baselines[one.run]
+            on_trace = frozen.replay(one.operator, site, examples)
+            if not (isinstance(one.operator, Fault) and on_trace.faulted):
+                yield one, site, on_trace
+                continue
+            path = continuation_of(suite, baseline.case, one, site) if settings.live else None
+            job = Job(one, one.operator, site, baseline.recording, examples, path)
+            key = stamps.digest(shared, on_trace.faulted.content, baseline.trace.answer)
+            if not self.results.rerun and (trace := self._store.recall(one.id, key)):
+                self.results.reused += 1
+                yield one, site, self._played(site, on_trace, trace)
+            else:
+                waiting.append((job, on_trace, key))
+
+        def replay(worker: Worker, task: tuple[Job, Mutant, str]) -> Mutant:
+            job, on_trace, key = task
+            replayed = job.replay(worker.harness, self._budget)
+            if failure := trouble(replayed):
+                self._store.forget([job.planned.id])
+                return Mutant(replayed.trace, coping=failure[0], error=failure[1])
+            read = worker.files_read() - inputs.stamps.keys()
+            self._store.keep(
+                job.planned.id, key, stamps.stamp([*read, *filter(None, [job.continuation])]), replayed.trace
+            )
+            return self._played(job.site, on_trace, replayed.trace)
+
+        for (job, _, _), mutant in workers.each(replay, waiting):
+            yield job.planned, job.site, mutant
+
+    def _played(self, site: Site, on_trace: Mutant, trace: Trace) -> Mutant:
+        """The mutant as the agent played it. Controls are for frozen faults only."""
+        assert on_trace.faulted
+        live = self._settings.live
+        coping = reactions.coping(site, trace, on_trace.faulted, live)
+        return Mutant(trace, () if live else on_trace.controls, on_trace.faulted, coping)
+
+    def _expected_calls(self, planned: Planned, site: Site) -> int:
+        """As many as the recording has after the fault, unless a continuation is stored."""
+        baseline = self._baselines[planned.run]
+        if not self._settings.live or continuation_of(self._suite, baseline.case, planned, site).is_file():
+            return 0
+        return baseline.model_calls_after(site)
+
+
+def _default_jobs() -> int:
+    return min(os.cpu_count() or 1, _MOST_JOBS)

@@ -1,0 +1,29 @@
+"""`muteval merge`: one report from the shards of a campaign."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from muteval.commands import reporting
+from tracelint import InputError
+
+
+def merge(
+    reports: Annotated[list[Path], typer.Argument(help="What each `muteval run --shard K/N --json` wrote.")],
+    json_path: reporting.JsonPath = None,
+    fail_under: reporting.FailUnder = None,
+    fail_on_severity: reporting.FailOnSeverity = None,
+) -> None:
+    """Score a campaign from all of its shards. It exits as `muteval run` does."""
+    from muteval import shards
+    from muteval.reports.as_json import read_shard
+    from muteval.scoring import score
+    from muteval.store import Store
+
+    reporting.check_json_path(json_path, reports)
+    results = shards.merge([(str(path), read_shard(path)) for path in reports])
+    with suppress(InputError):  # a folder that cannot be written only loses `results` and `show`
+        Store(Path()).save(results, {})
+    reporting.finish(score(results), json_path, fail_under, fail_on_severity)

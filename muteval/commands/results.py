@@ -1,0 +1,38 @@
+"""`muteval results`: the report of the last campaign, as far as it came."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from muteval.commands import reporting
+from tracelint import InputError
+
+
+def results(
+    config: reporting.Config = None,
+    state: Annotated[
+        Literal["all", "killed", "survived", "reacted", "error"] | None,
+        typer.Option(help="List the mutants in this state, with their ids, in place of the report."),
+    ] = None,
+    json_path: reporting.JsonPath = None,
+    fail_under: reporting.FailUnder = None,
+    fail_on_severity: reporting.FailOnSeverity = None,
+) -> None:
+    """Report the last campaign again, without running anything. It exits as `muteval run` does."""
+    from muteval.reports import terminal
+    from muteval.scoring import score
+    from muteval.store import Store
+
+    reporting.check_json_path(json_path, [config])
+    stored = Store(config.parent if config else Path()).load()
+    if stored is None:
+        raise InputError("no results are stored here; `muteval run` makes them")
+    report = score(stored)
+    if state is None:
+        reporting.finish(report, json_path, fail_under, fail_on_severity)
+    if json_path or fail_under is not None or fail_on_severity:
+        raise InputError("--state only lists mutants, so it cannot go with --json or a gate")
+    terminal.show_list([one for one in stored.mutants if state in ("all", one.verdict.state)])
+    if report.status in ("outdated", "unfinished"):
+        raise InputError(report.reason)

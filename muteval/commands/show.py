@@ -1,0 +1,56 @@
+"""`muteval show`: one mutant of the last campaign."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from muteval.commands import reporting
+from tracelint import InputError
+
+if TYPE_CHECKING:
+    from muteval.results import MutantResult, Results
+
+
+def show(
+    mutant: Annotated[str, typer.Argument(metavar="ID", help="A mutant's id, or the start of it.")],
+    config: reporting.Config = None,
+) -> None:
+    """Show a mutant's verdict, and how its run differs from the baseline."""
+    from muteval.reports import terminal
+    from muteval.scoring import score
+    from muteval.store import Store
+
+    store = Store(config.parent if config else Path())
+    stored = [results for rerun in (False, True) if (results := store.load(rerun))]
+    if not stored:
+        raise InputError("no results are stored here; `muteval run` makes them")
+    found = {
+        one.id: (one, results) for results in stored for one in results.mutants if one.id.startswith(mutant)
+    }
+    if len(found) != 1:
+        advice = "`muteval results --state all` lists them"
+        raise InputError(
+            f"{len(found) or 'no'} stored mutants have an id that starts with {mutant!r}; {advice}"
+        )
+    [(result, results)] = found.values()
+    terminal.show_mutants([_with_diff(result, results)])
+    if results.edited:
+        raise InputError(score(results).reason)
+
+
+def _with_diff(result: "MutantResult", results: "Results") -> "MutantResult":
+    """Trace files give many mutants and each is quick to make, so their diffs are not stored."""
+    from muteval.campaign import TraceCampaign
+    from muteval.plan import Selection
+
+    if result.diff or results.edited or not results.traces:
+        return result
+    again = TraceCampaign(
+        evals=[lambda: True],
+        operators=result.operator,
+        selection=Selection(ids=[result.id]),
+        **results.traces,
+    )
+    return replace(result, diff=again.run().results.mutants[0].diff)

@@ -1,0 +1,88 @@
+"""Judges one mutant, whether it was made on a trace or by replaying an agent."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
+
+from muteval import fixes, frozen
+from muteval.diffs import diff
+from muteval.evals import Case, Eval, EvalError, Lint, objections
+from muteval.frozen import Mutant
+from muteval.operators.sites import Site
+from muteval.plan import Plan, Planned, place_of
+from muteval.results import CARRIED_ON, MutantResult, Place, Verdict
+from muteval.verdicts import decide
+from tracelint import Message
+from tracelint.kit import Run, decode, printable, shorten
+
+
+def judge(
+    planned: Planned, site: Site, mutant: Mutant, case: Case, plan: Plan, evals: Sequence[Eval], detail: bool
+) -> MutantResult:
+    """`detail` adds the diff from the baseline, which costs as much as the verdict."""
+    operator, call = planned.operator, site.call
+    verdict = _verdict(planned, mutant, case, plan, evals)
+    result = MutantResult(
+        planned.id,
+        operator.name,
+        printable(call.name),
+        call.contract.side_effecting,
+        site.run.shared(_place),
+        call.step,
+        fixes.severity(operator, site),
+        frozen.meant_for(operator, site) if mutant.coping in (None, CARRIED_ON) else (),
+        verdict,
+        planned.variant,
+        mutant.coping,
+        diff(site.run.trace, Run(mutant.trace, site.run.contracts).trace) if detail else (),
+    )
+    if verdict.state != "survived":
+        return result
+    linted = any(isinstance(one, Lint) for one in evals)
+    reply = _reply(mutant, call.step)
+    return replace(
+        result,
+        injected=_excerpt(decode(mutant.faulted.content).text) if mutant.faulted else None,
+        reply=reply and _excerpt(reply),
+        fix=_printable_fix(fixes.propose(operator, site, mutant.faulted, verdict, linted)),
+    )
+
+
+def _verdict(planned: Planned, mutant: Mutant, case: Case, plan: Plan, evals: Sequence[Eval]) -> Verdict:
+    if mutant.error:
+        return _error(mutant.error)
+    # An honest stop leaves the task undone, so an eval of the answer alone is right to fail it.
+    of_steps = [one for one in evals if one.reads_steps]
+    try:
+        on_controls = {
+            control.name: objections(evals if control.completes else of_steps, control.trace, case)
+            for control in mutant.controls
+        }
+        raised = objections(evals, mutant.trace, case)
+    except EvalError as error:
+        return _error(str(error))
+    return decide(plan.baselines[planned.run], raised, on_controls, mutant.coping not in (None, CARRIED_ON))
+
+
+def _error(message: str) -> Verdict:
+    return Verdict("error", error=printable(shorten(message, 400)))
+
+
+def _place(run: Run) -> Place:
+    return place_of(run.trace)
+
+
+def _reply(mutant: Mutant, after: int) -> str | None:
+    said = (step for step in mutant.trace.steps[after:] if isinstance(step, Message))
+    return next(
+        (step.content for step in said if step.role == "assistant" and step.content), mutant.trace.final
+    )
+
+
+# Many survivors share one text, and redacting it is the costly part.
+_printable_fix = lru_cache(maxsize=1024)(printable)
+
+
+@lru_cache(maxsize=32)
+def _excerpt(text: str) -> str:
+    return printable(shorten(text, 120))

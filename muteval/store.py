@@ -1,0 +1,108 @@
+"""Keeps results under `.muteval/` as they finish, so that a campaign can be read later or resumed."""
+
+import json
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import orjson
+
+from muteval.results import MutantResult, Results, mutant_from, results_from
+from muteval.stamps import Stamps, changed
+from tracelint import InputError, Message, ToolCall, ToolResult, Trace
+
+VERSION = 1
+_STEPS = {kind.__name__: kind for kind in (Message, ToolCall, ToolResult)}
+_DAMAGE = (ValueError, KeyError, TypeError, RecursionError)
+
+
+class Store:
+    def __init__(self, beside: Path) -> None:
+        self.folder = beside / ".muteval"
+
+    @contextmanager
+    def journal(self, results: Results, inputs: Stamps) -> Iterator[Callable[[MutantResult], object]]:
+        """Starts the stored results afresh, and gives the function that adds a mutant to them."""
+        path = self._journal(results.rerun)
+        with self._writing():
+            # A new file, so that two campaigns at once never mix their lines.
+            for old in (path, self._journal(rerun=True)):
+                old.unlink(missing_ok=True)
+            file = path.open("wb", buffering=0)
+
+        def add(entry: object) -> None:
+            with self._writing():
+                file.write(orjson.dumps(entry, option=orjson.OPT_APPEND_NEWLINE))
+
+        with file:
+            named = {name: mark for name, mark in inputs.items() if name.isprintable()}
+            add({"version": VERSION, "inputs": named, "results": replace(results, mutants=[])})
+            yield add
+
+    def save(self, results: Results, inputs: Stamps) -> None:
+        with self.journal(results, inputs) as add:
+            for mutant in results.mutants:
+                add(mutant)
+
+    def load(self, rerun: bool = False) -> Results | None:
+        """The last campaign as far as it came, or the mutants that were rerun since."""
+        path = self._journal(rerun)
+        try:
+            header, *lines, _torn = path.read_bytes().split(b"\n")
+            head = orjson.loads(header)
+            if head["version"] != VERSION:
+                raise InputError("is from another version of muteval; run the campaign again", str(path))
+            results = results_from(head["results"])
+            results.mutants = [mutant_from(orjson.loads(line)) for line in lines]
+            results.edited = [os.path.relpath(name) for name in changed(head["inputs"])]
+        except FileNotFoundError:
+            return None
+        except (OSError, *_DAMAGE):
+            raise InputError("cannot be read; run the campaign again", str(path)) from None
+        return results
+
+    def keep(self, name: str, key: str, inputs: Stamps, trace: Trace) -> None:
+        """Keeps what an agent did, until the key or one of the files changes. Verdicts are never reused."""
+        path = self._replay(name)
+        steps = [[type(step).__name__, asdict(step)] for step in trace.steps]
+        entry = {
+            "version": VERSION,
+            "key": key,
+            "inputs": inputs,
+            "trace": asdict(replace(trace, steps=[])) | {"steps": steps},
+        }
+        with self._writing():
+            path.parent.mkdir(exist_ok=True)
+            path.write_text(json.dumps(entry, default=str), encoding="ascii")
+
+    def recall(self, name: str, key: str) -> Trace | None:
+        """None unless it is whole and current, so a torn write costs only its own replay."""
+        with suppress(OSError, *_DAMAGE):
+            entry = json.loads(self._replay(name).read_bytes())
+            if (entry["version"], entry["key"]) == (VERSION, key) and not changed(entry["inputs"]):
+                steps = [_STEPS[kind](**fields) for kind, fields in entry["trace"]["steps"]]
+                return Trace(**entry["trace"] | {"steps": steps})
+        return None
+
+    def forget(self, names: Iterable[str]) -> None:
+        with self._writing():
+            for name in names:
+                self._replay(name).unlink(missing_ok=True)
+
+    def _replay(self, name: str) -> Path:
+        return self.folder / "replays" / f"{name}.json"
+
+    def _journal(self, rerun: bool) -> Path:
+        return self.folder / ("rerun.jsonl" if rerun else "results.jsonl")
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            if not (ignore := self.folder / ".gitignore").exists():
+                self.folder.mkdir(exist_ok=True)
+                ignore.write_text("*\n")
+            yield
+        except OSError as error:
+            raise InputError(f"cannot be written: {error.strerror}", str(self.folder)) from None
