@@ -8,9 +8,10 @@ if TYPE_CHECKING:
     from muteval.boundary import tool
     from muteval.campaign import run
     from muteval.evals import contains, lint
+    from muteval.recorder import record
     from muteval.scoring import Report
 
-__all__ = ["Report", "contains", "lint", "run", "run_suite", "tool"]
+__all__ = ["Report", "contains", "lint", "record", "run", "run_suite", "tool"]
 
 # Loaded on first use, so that importing muteval costs an agent nothing.
 _HOMES = {
@@ -18,6 +19,7 @@ _HOMES = {
     "Report": "scoring",
     "contains": "evals",
     "lint": "evals",
+    "record": "recorder",
     "run": "campaign",
     "run_suite": "agent_campaign",
 }

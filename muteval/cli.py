@@ -4,11 +4,14 @@ import sys
 
 import typer
 
-from muteval.commands import mcp, merge, results, run, show
+from muteval.commands import doctor, init, mcp, merge, record, results, run, show
 from muteval.commands.reporting import complain
 from tracelint import InputError
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.command()(init.init)
+app.command()(record.record)
+app.command()(doctor.doctor)
 app.command()(run.run)
 app.command()(results.results)
 app.command()(show.show)

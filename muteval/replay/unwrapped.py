@@ -17,9 +17,11 @@ REMEDY = (
 
 
 def may_run(call: ToolCall, contracts: Contracts) -> bool:
-    """Whether the call is harmless. Pydantic AI takes its answer from `final_result`, and runs nothing."""
+    """Whether the call is harmless. Frameworks run nothing for `final_result` or a bare handoff."""
     side_effecting = contracts[call.name].side_effecting
-    return call.name.startswith("final_result") if side_effecting is None else not side_effecting
+    if side_effecting is not None:
+        return not side_effecting
+    return call.name.startswith("final_result") or (call.name.startswith("transfer_to_") and not call.args)
 
 
 def tools_of(recording: Recording, joined: recording_format.Joined, contracts: Contracts) -> list[str]:

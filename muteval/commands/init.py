@@ -1,0 +1,34 @@
+"""`muteval init`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tracelint import InputError
+from tracelint.kit import printable
+
+_STARTER = Path(__file__).parents[1] / "starter"
+_FILES = ("muteval.yaml", "contracts.yaml", "starter_agent.py")
+
+
+def init(folder: Annotated[Path, typer.Argument(help="Where to write it.")] = Path()) -> None:
+    """Write a suite that runs as it stands, with no model and no key.
+
+    Example: muteval init && muteval record && muteval run
+    """
+    texts = {folder / name: (_STARTER / name).read_text(encoding="utf-8") for name in _FILES}
+    suite, contracts, _ = texts
+    if contracts.exists():  # the user's own, which does not know the starter's tool
+        texts[folder / "starter_contracts.yaml"] = texts.pop(contracts)
+        texts[suite] = texts[suite].replace("contracts.yaml", "starter_contracts.yaml")
+    if taken := next((path for path in (*texts, folder / "muteval.yml") if path.exists()), None):
+        raise InputError("already exists, so nothing was written; name another folder", str(taken))
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for path, text in texts.items():
+            path.write_text(text, encoding="utf-8")
+            typer.echo(f"wrote {printable(str(path))}")
+    except OSError as error:
+        raise InputError(f"cannot be written: {error.strerror}", str(error.filename)) from None
+    typer.echo("Next, in that folder: muteval record, then muteval run.")

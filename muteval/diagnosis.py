@@ -1,0 +1,158 @@
+"""Checks each part of a suite's wiring in turn, without running anything for real."""
+
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from muteval.evals import EvalError, objections, resolve
+from muteval.proxy import PLACEHOLDER_KEYS, Proxy
+from muteval.proxy.upstream import origin
+from muteval.recordings import Recording
+from muteval.redaction import Redactor
+from muteval.replay import Harness, unwrapped
+from muteval.suite import Suite, load_suite
+from tracelint import InputError, ToolCall
+
+_IMPORT = "import pkgutil, sys; assert callable(pkgutil.resolve_name(sys.argv[1])), 'it is not a function'"
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    state: Literal["ok", "warning", "broken"]
+    name: str
+    text: str
+
+
+def diagnose(path: Path | None) -> Iterator[Part]:
+    name = "suite"
+    try:
+        suite = load_suite(path)
+        yield Part("ok", name, f"{os.path.relpath(suite.path)}, cases: {len(suite.cases)}")
+        name = "model"
+        yield (agent := _agent(suite))
+        recordings, missing = _recordings(suite)
+        yield from _models(suite, recordings)
+        yield from missing
+        concerns = list(recording_concerns(suite, recordings))
+        yield from concerns
+        name = "evals"
+        sys.path.append(str(suite.folder))  # where users keep their evals
+        resolve(suite.evals, suite.contracts)
+        name = "replay"
+        if all(part.state != "broken" for part in (agent, *concerns)):
+            yield from _replays(suite, recordings)
+    except InputError as error:
+        yield Part("broken", name, "\n".join([str(error), *getattr(error, "__notes__", ())]))
+
+
+def _agent(suite: Suite) -> Part:
+    if suite.function is None:
+        program = suite.command[0]
+        search = suite.env.get("PATH")
+        if shutil.which(suite.folder / program if os.sep in program else program, path=search):
+            return Part("ok", "agent", f"{program} is there")
+        return Part("broken", "agent", f"the program {program} was not found, or cannot be run")
+    # Under a proxy that refuses everything, in case the import itself calls a tool or a model.
+    with Proxy(suite.base_urls) as proxy:
+        env = PLACEHOLDER_KEYS | os.environ | dict(suite.env) | proxy.env | {"MUTEVAL_URL": proxy.url}
+        command = [sys.executable, "-B", "-c", _IMPORT, suite.function]
+        try:
+            done = subprocess.run(
+                command,
+                cwd=suite.folder,
+                env=env,
+                input=b"",
+                capture_output=True,
+                timeout=max(suite.timeout, 30),
+            )
+        except subprocess.TimeoutExpired:
+            return Part("broken", "agent", f"importing {suite.function} does not end")
+    if not done.returncode:
+        return Part("ok", "agent", f"{suite.function} can be imported")
+    last = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+    said = Redactor(suite.redact, env, [proxy.url]).text(last)
+    return Part("broken", "agent", f"{suite.function} cannot be imported: {said}")
+
+
+def _models(suite: Suite, recordings: Sequence[Recording]) -> Iterator[Part]:
+    apis = {
+        event["api"] for recording in recordings for event in recording.events if event["type"] == "model"
+    }
+    used = {"anthropic" if api == "anthropic" else "openai" for api in apis - {"other"}}
+    for vendor, url in Proxy(suite.base_urls).upstreams.items():
+        if vendor in used or not recordings:
+            key = f"{vendor.upper()}_API_KEY"
+            has_key = "set" if os.environ.get(key) or key in suite.env else "not set"
+            yield Part(
+                "ok",
+                "model",
+                f"recording and --live send {vendor} calls to {origin(url)}; {key} is {has_key}",
+            )
+
+
+def _recordings(suite: Suite) -> tuple[list[Recording], list[Part]]:
+    recordings, problems = [], []
+    for case in suite.cases:
+        path = suite.recording_of(case)
+        try:
+            recordings.append(Recording.load(path))
+        except InputError as error:
+            why = str(error) if path.exists() else f"case {case['id']} has not been recorded"
+            problems.append(Part("broken", "recordings", f"{why}; run: {suite.refresh_command(case)}"))
+    return recordings, problems or [Part("ok", "recordings", "every case has one")]
+
+
+def recording_concerns(suite: Suite, recordings: Sequence[Recording]) -> Iterator[Part]:
+    """What recordings show to be missing from the wiring."""
+    if not recordings:
+        return
+    if not any(event["type"] == "model" for recording in recordings for event in recording.events):
+        yield Part(
+            "warning",
+            "model",
+            "no model call reached muteval. That is fine for an agent without a model. One that has a model must "
+            "take its base URL from OPENAI_BASE_URL or ANTHROPIC_BASE_URL, or a replay would call it for real",
+        )
+    called = {step.name for one in recordings for step in one.trace().steps if isinstance(step, ToolCall)}
+    if loose := sorted(
+        {name for one in recordings for name in unwrapped.tools_of(one, one.joined(), suite.contracts)}
+    ):
+        yield Part("broken", "tools", f"not behind the tool boundary: {', '.join(loose)}. {unwrapped.REMEDY}")
+    elif called:
+        yield Part("ok", "tools", f"safe to replay: {', '.join(sorted(called))}")
+    else:
+        yield Part("warning", "tools", "no tool was called, so there is no tool fault to inject")
+    if unknown := sorted(name for name in called if suite.contracts[name].side_effecting is None):
+        advice = "declare `side_effecting`, and `failure_when` or `success_when`"
+        yield Part("warning", "contracts", f"the contracts say too little of {', '.join(unknown)}; {advice}")
+
+
+def _replays(suite: Suite, recordings: Sequence[Recording]) -> Iterator[Part]:
+    evals = resolve(suite.evals, suite.contracts)
+    cases = {case["id"]: case for case in suite.cases}
+    with Harness(suite) as harness:
+        for recording in recordings:
+            name = recording.case["id"]
+            run = harness.replay(recording)
+            if run.ending != "answered":
+                yield Part("broken", "replay", f"case {name}: {run.detail}")
+                continue
+            try:
+                failing = {
+                    one.eval
+                    for one in objections(evals, run.trace, cases.get(name, recording.case))
+                    if one.blocking
+                }
+            except EvalError as error:
+                failing = {str(error)}
+            if failing:
+                yield Part(
+                    "broken", "evals", f"case {name} is red before any fault: {', '.join(sorted(failing))}"
+                )
+            else:
+                yield Part("ok", "replay", f"case {name} replays, and passes its evals")
