@@ -136,7 +136,7 @@ def _without_issued_values(events: list[Event]) -> list[Event]:
             return value
         copy = {}
         for key, item in value.items():
-            if key in _ID_KEYS and isinstance(item, str):
+            if (key in _ID_KEYS or key.endswith("response_id")) and isinstance(item, str):
                 if issuing and item and item not in kept and item not in ids:
                     # Nine characters, which some vendors demand.
                     ids[item] = f"{_ID_PREFIX.findall(item)[0]}r{len(ids) + 1:08}"

@@ -117,3 +117,16 @@ def test_a_faulted_model_keeps_its_type_while_its_fields_fit():
 def test_an_exception_comes_back_with_its_type_and_text(error):
     back = revive_error(json.loads(json.dumps(flatten_error(error))))
     assert isinstance(back, type(error)) and str(back) == str(error)
+
+
+def test_issued_ids_are_renumbered_wherever_a_request_cites_them():
+    def run(issued):
+        exchange = {"type": "model", "api": "responses", "status": 200}
+        citing = {"prompt_cache_options": {"comparison_response_id": issued}}
+        events = [
+            exchange | {"request": {}, "response": {"id": issued, "created_at": len(issued)}},
+            exchange | {"request": citing, "response": {}},
+        ]
+        return Recording({"id": "a"}, events, "ok").settled()
+
+    assert run("resp_1") == run("resp_22")

@@ -53,7 +53,9 @@ def unpack(record: Record) -> list[Event]:
     """Checks a recording, and makes its requests whole in place, so that they keep their lines."""
     if not _recognises(record.value):
         raise record.error("is not a muteval recording")
-    if (version := record.value.get("version")) != VERSION:
+    if not isinstance(version := record.value.get("version"), int | float):
+        raise _damaged(record, None, "its `version` is not a number")
+    if version != VERSION:
         raise record.error(
             f"is a recording of version {version!r}, and this release reads version {VERSION}; "
             "upgrade, or record it again"
