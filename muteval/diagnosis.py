@@ -115,8 +115,8 @@ def recording_concerns(suite: Suite, recordings: Sequence[Recording]) -> Iterato
         yield Part(
             "warning",
             "model",
-            "no model call reached muteval. That is fine for an agent without a model. One that has a model must "
-            "take its base URL from OPENAI_BASE_URL or ANTHROPIC_BASE_URL, or a replay would call it for real",
+            "no model call reached muteval. If the agent has a model, it must take the base URL from "
+            "OPENAI_BASE_URL or ANTHROPIC_BASE_URL, or a replay would call the model for real",
         )
     called = {step.name for one in recordings for step in one.trace().steps if isinstance(step, ToolCall)}
     if loose := sorted(

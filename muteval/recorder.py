@@ -24,7 +24,7 @@ def record(
     cases: Sequence[str] | None = None,
     max_calls: int | None = None,
 ) -> list[Path]:
-    """Records the cases, with the real model and tools. Raises `InputError` after saving all that it could."""
+    """Records the cases, with the real model and tools. Saves all that it can before it raises."""
     loaded = load_suite(suite)
     outcomes = list(record_cases(loaded, loaded.select(cases), max_calls))
     if failures := [(case, why) for case, why in outcomes if isinstance(why, str)]:
