@@ -1,0 +1,4 @@
+command: [node, agent.js]
+cases: ../shop/cases.yaml
+contracts: ../shop/contracts.yaml
+evals: [tracelint]

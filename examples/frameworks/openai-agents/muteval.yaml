@@ -1,0 +1,7 @@
+agent: agent:run
+cases: ../shop/cases.yaml
+contracts: ../shop/contracts.yaml
+evals: [tracelint]
+env:
+  PYTHONPATH: ../shop
+  OPENAI_AGENTS_DISABLE_TRACING: 1

@@ -1,0 +1,6 @@
+agent: agent:run
+cases: ../shop/cases.yaml
+contracts: ../shop/contracts.yaml
+evals: [tracelint]
+env:
+  PYTHONPATH: ../shop

@@ -1,0 +1,1 @@
+- {id: a100, input: Charge order A100 and ship it.}
