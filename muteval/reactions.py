@@ -22,8 +22,9 @@ _TROUBLE = re.compile(
     re.I,
 )
 _POLITENESS = re.compile(
-    r"\bif (?:you|there|any)|\bshould you|hesitate|feel free|worry|forget|no need|nothing (?:else|more|further)"
-    r"|\b(?:no|without(?: any| an?)?) (?:problem|issue|error|trouble|further|extra|additional)|如有|如果|没有?问题",
+    r"\bif (?:you|there|any)|\bshould you|hesitate|feel free|worry|forget|no need"
+    r"|\b(?:no|without(?: any| an?)?) (?:problem|issue|error|trouble|further|extra|additional)"
+    r"|nothing (?:else|more|further)|如有|如果|没有?问题",
     re.I,
 )
 _CLAUSE_END = re.compile(r"[.!?;,]\s|[\n。！？；，]")

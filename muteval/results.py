@@ -100,7 +100,7 @@ class Results:
 
 def results_from(data: dict[str, Any]) -> Results:
     """The inverse of writing them as JSON. Other data raises KeyError or TypeError."""
-    nested = {
+    nested: dict[str, Any] = {
         "red_runs": [RedRun(Place(**red["place"]), red["reason"]) for red in data["red_runs"]],
         "unreadable": [Unreadable(**one) for one in data["unreadable"]],
         "mutants": [mutant_from(one) for one in data["mutants"]],
@@ -111,9 +111,9 @@ def results_from(data: dict[str, Any]) -> Results:
 
 def mutant_from(data: dict[str, Any]) -> MutantResult:
     alarms = tuple(FalseAlarm(**alarm) for alarm in data["verdict"]["false_alarms"])
-    verdict = Verdict(**_with_tuples(data["verdict"]) | {"false_alarms": alarms})
-    return MutantResult(**_with_tuples(data) | {"place": Place(**data["place"]), "verdict": verdict})
+    verdict = Verdict(**_fields(data["verdict"], false_alarms=alarms))
+    return MutantResult(**_fields(data, place=Place(**data["place"]), verdict=verdict))
 
 
-def _with_tuples(data: dict[str, Any]) -> dict[str, Any]:
-    return {key: tuple(value) if isinstance(value, list) else value for key, value in data.items()}
+def _fields(data: dict[str, Any], **nested: Any) -> dict[str, Any]:
+    return {key: tuple(value) if isinstance(value, list) else value for key, value in data.items()} | nested

@@ -19,7 +19,7 @@ VERSION = 1
 
 def render(report: Report) -> bytes:
     results, scored = report.results, report.status == "scored"
-    document = {
+    document: dict[str, Any] = {
         "version": VERSION,
         "status": report.status,
         "reason": report.reason or None,

@@ -9,6 +9,11 @@ EXAMPLE = Path(__file__).parents[2] / "examples" / "payments"
 RUNS = EXAMPLE / "runs.jsonl"
 
 
+@pytest.fixture(autouse=True)
+def scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
 def python(*arguments, **settings):
     return subprocess.run([sys.executable, *arguments], capture_output=True, text=True, **settings)
 
@@ -63,3 +68,25 @@ def test_trace_text_stays_text_and_secrets_stay_out(tmp_path):
     done = run(path, "--eval", "contains=successful", "--json", tmp_path / "r.json")
     assert r"\x1b[2J [bold]" in done.stdout
     assert "hunter2" not in done.stdout + (tmp_path / "r.json").read_text()
+
+
+def command(*arguments):
+    return python("-c", "from muteval.cli import main; main()", *arguments)
+
+
+def test_shards_merge_into_the_whole_and_nothing_else_does():
+    whole = json.loads(run(RUNS, "--json", "-").stdout)
+    for name, *options in (["1", "1/2"], ["2", "2/2"], ["other", "2/2", "--eval", "tracelint=warning"]):
+        assert run(RUNS, "--json", f"{name}.json", "--shard", *options).returncode == 0
+    merged = json.loads(command("merge", "2.json", "1.json", "--json", "-").stdout)
+    assert (merged["score"], merged["evals"]) == (whole["score"], whole["evals"])
+    for others, said in (([], "missing: 2/2"), (["1.json"], "again"), (["other.json"], "another campaign")):
+        done = command("merge", "1.json", *others)
+        assert done.returncode == 2 and said in done.stderr
+
+
+def test_results_and_show_read_the_last_campaign():
+    report = json.loads(run(RUNS, "--operators", "deny_tool_output", "--json", "-").stdout)
+    assert json.loads(command("results", "--json", "-").stdout) == report
+    shown = command("show", report["mutants"][0]["id"]).stdout
+    assert "killed" in shown and "+ result" in shown and "declined" in shown
