@@ -104,9 +104,13 @@ def results_from(data: dict[str, Any]) -> Results:
         "red_runs": [RedRun(Place(**red["place"]), red["reason"]) for red in data["red_runs"]],
         "unreadable": [Unreadable(**one) for one in data["unreadable"]],
         "mutants": [mutant_from(one) for one in data["mutants"]],
-        "shard": data["shard"] and Shard(**data["shard"]),
+        "shard": data["shard"] and _shard_from(**data["shard"]),
     }
     return Results(**data | nested)
+
+
+def _shard_from(index: Any, count: Any, campaign: str, whole: Any) -> Shard:
+    return Shard(int(index), int(count), campaign, int(whole))
 
 
 def mutant_from(data: dict[str, Any]) -> MutantResult:

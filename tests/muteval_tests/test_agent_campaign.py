@@ -260,3 +260,15 @@ def test_shards_of_a_suite_merge_and_one_mutant_reruns(shop):
     again = shop.cli("run", "--case", merged["mutants"][0]["run"], "--mutant", merged["mutants"][0]["id"])
     assert (again.returncode, shop.lines("runs.txt") - runs) == (0, 2)
     assert "false-success" in again.stdout and "- result" in again.stdout
+
+
+def test_a_finished_campaign_on_a_command_is_run_again(shop):
+    main = "import json, sys, shop; print(shop.run(json.load(sys.stdin)))"
+    shop.write(
+        "muteval.yaml",
+        SUITE.replace("agent: shop:run", f"command: {json.dumps([sys.executable, '-c', main])}"),
+    )
+    shop.record()
+    for _ in range(2):
+        report = run(operators="deny_tool_output", cases="a100")
+        assert (outcomes(report), report.results.reused) == ({("killed", "carried on")}, 0)
