@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Literal
 
 from muteval.evals import EvalError, objections, resolve
+from muteval.mcp.http import mcp_env
 from muteval.proxy import PLACEHOLDER_KEYS, Proxy
 from muteval.proxy.upstream import origin
 from muteval.recordings import Recording
@@ -118,6 +119,10 @@ def recording_concerns(suite: Suite, recordings: Sequence[Recording]) -> Iterato
             "no model call reached muteval. If the agent has a model, it must take the base URL from "
             "OPENAI_BASE_URL or ANTHROPIC_BASE_URL, or a replay would call the model for real",
         )
+    for server in sorted(suite.mcp.keys() - {read["server"] for one in recordings for read in one.mcp}):
+        [variable] = mcp_env({server: ""}, "")
+        advice = f"the agent must take its URL from {variable}, or a replay would run its tools for real"
+        yield Part("broken", "tools", f"nothing reached the MCP server {server} through muteval; {advice}")
     called = {step.name for one in recordings for step in one.trace().steps if isinstance(step, ToolCall)}
     if loose := sorted(
         {name for one in recordings for name in unwrapped.tools_of(one, one.joined(), suite.contracts)}

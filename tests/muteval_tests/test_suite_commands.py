@@ -100,3 +100,9 @@ def test_no_two_cases_share_a_recording_or_leave_its_folder(write):
 def test_a_repeated_id_is_named_with_its_line(write):
     with pytest.raises(InputError, match=r"yaml:4: two cases have the id 'a'"):
         load_suite(write("muteval.yaml", "agent: a:b\ncases:\n  - {id: a}\n  - {id: a}\n"))
+
+
+def test_an_mcp_server_that_saw_no_traffic_is_named(muteval, tmp_path):
+    muteval("init")
+    edit(tmp_path / "muteval.yaml", "cases:", "mcp: {shop: 'http://127.0.0.1:1/mcp'}\ncases:")
+    assert "must take its URL from MUTEVAL_MCP_SHOP" in muteval("record").stderr

@@ -40,7 +40,7 @@ def _request(run: dict[str, Any]) -> dict[str, Any]:
 
 
 def _listed(run: dict[str, Any]) -> list[Any]:
-    return next(filter(_is_talk, map(run.get, _MESSAGE_LISTS)), [])
+    return next((run[key] for key in _MESSAGE_LISTS if _is_talk(run.get(key))), [])
 
 
 def asked(run: dict[str, Any]) -> list[Any]:
