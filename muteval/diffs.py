@@ -1,5 +1,6 @@
 """Shows how a mutant's run differs from its baseline."""
 
+from collections.abc import Callable
 from difflib import SequenceMatcher
 
 from tracelint import Message, ToolCall, Trace
@@ -10,11 +11,12 @@ _CONTEXT = 2
 _MOST_LINES = 200
 
 
-def diff(baseline: Trace, mutant: Trace) -> tuple[str, ...]:
+def diff(baseline: Trace, mutant: Trace, mask: Callable[[str], str] = str) -> tuple[str, ...]:
     """One redacted line a step, marked `-` if only the baseline has it and `+` if only the mutant does."""
     old, new = ([_describe(step) for step in trace.steps] for trace in (baseline, mutant))
     lines: list[str] = []
-    for group in SequenceMatcher(None, old, new).get_grouped_opcodes(_CONTEXT):
+    was, now = ([(label, mask(text)) for label, text in steps] for steps in (old, new))
+    for group in SequenceMatcher(None, was, now).get_grouped_opcodes(_CONTEXT):
         if group[0][1]:
             lines.append("  ...")
         for kind, old_from, old_to, new_from, new_to in group:

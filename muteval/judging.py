@@ -1,6 +1,6 @@
 """Judges one mutant, whether it was made on a trace or by replaying an agent."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
@@ -17,7 +17,14 @@ from tracelint.kit import Run, decode, printable, shorten
 
 
 def judge(
-    planned: Planned, site: Site, mutant: Mutant, case: Case, plan: Plan, evals: Sequence[Eval], detail: bool
+    planned: Planned,
+    site: Site,
+    mutant: Mutant,
+    case: Case,
+    plan: Plan,
+    evals: Sequence[Eval],
+    detail: bool,
+    mask: Callable[[str], str] = str,
 ) -> MutantResult:
     """`detail` adds the diff from the baseline, which costs as much as the verdict."""
     operator, call = planned.operator, site.call
@@ -30,11 +37,11 @@ def judge(
         site.run.shared(_place),
         call.step,
         fixes.severity(operator, site),
-        frozen.meant_for(operator, site) if mutant.coping in (None, CARRIED_ON) else (),
+        frozen.meant_for(operator, site),
         verdict,
         planned.variant,
         mutant.coping,
-        diff(site.run.trace, Run(mutant.trace, site.run.contracts).trace) if detail else (),
+        diff(site.run.trace, Run(mutant.trace, site.run.contracts).trace, mask) if detail else (),
     )
     if verdict.state != "survived":
         return result

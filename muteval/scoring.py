@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from muteval.evals import FAULT_REPORTERS
-from muteval.results import CRASHED, RISKS, MutantResult, Results, Risk
+from muteval.results import CARRIED_ON, CRASHED, RISKS, MutantResult, Results, Risk
 from muteval.statistics import Rate
 from tracelint.kit import printable
 
@@ -30,10 +30,11 @@ class EvalScore:
     meant: Mapping[str, Rate]  # over the mutants that it is meant to catch, by kind of tool
     by_operator: Mapping[str, int]
     faults_seen: int | None  # for a rule that only rediscovers faults; `meant` then counts these
+    reacted: int  # mutants meant for it in which the agent changed course; they are not in `meant`
 
     @property
     def exercised(self) -> bool:
-        return bool(self.meant or self.kills)
+        return bool(self.meant or self.kills or self.reacted)
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,6 +77,7 @@ class Report:
 def score(results: Results) -> Report:
     scored = [one for one in results.mutants if one.verdict.state in ("killed", "survived")]
     controlled = [one for one in scored if one.verdict.controls]
+    reacted = [one for one in results.mutants if one.verdict.state != "error" and _changed_course(one)]
     survivors = [one for one in scored if one.verdict.state == "survived"]
     survivors.sort(key=lambda one: (-RISKS.index(one.severity), bool(one.verdict.caught_by)))
     return Report(
@@ -86,7 +88,7 @@ def score(results: Results) -> Report:
         blocking_false_alarms=Rate.of(
             any(a.blocking for a in one.verdict.false_alarms) for one in controlled
         ),
-        evals=[_score_eval(name, scored, controlled) for name in results.evals],
+        evals=[_score_eval(name, scored, controlled, reacted) for name in results.evals],
         operators=[_score_operator(name, scored) for name in results.operators],
         survivors=survivors,
         coping=_coping(results.mutants),
@@ -140,6 +142,10 @@ def _coping(mutants: Iterable[MutantResult]) -> list[Coping]:
     return sorted(rows.values(), key=lambda row: (row.tool, row.operator, row.variant != "transient"))
 
 
+def _changed_course(mutant: MutantResult) -> bool:
+    return mutant.coping not in (None, CARRIED_ON)
+
+
 def _killed(mutant: MutantResult) -> bool:
     return mutant.verdict.state == "killed"
 
@@ -158,7 +164,12 @@ def _score_operator(name: str, scored: Sequence[MutantResult]) -> OperatorScore:
     return OperatorScore(name, _by_kind(own, _killed), _alarmed(own))
 
 
-def _score_eval(name: str, scored: Sequence[MutantResult], controlled: Sequence[MutantResult]) -> EvalScore:
+def _score_eval(
+    name: str,
+    scored: Sequence[MutantResult],
+    controlled: Sequence[MutantResult],
+    reacted: Sequence[MutantResult],
+) -> EvalScore:
     caught = [one for one in scored if name in one.verdict.caught_by]
     return EvalScore(
         name,
@@ -167,11 +178,12 @@ def _score_eval(name: str, scored: Sequence[MutantResult], controlled: Sequence[
         unique_kills=sum(len(one.verdict.caught_by) == 1 for one in caught),
         false_alarms=Rate.of(any(a.eval == name for a in one.verdict.false_alarms) for one in controlled),
         meant=_by_kind(
-            [one for one in scored if name in one.meant_for],
+            [one for one in scored if name in one.meant_for and not _changed_course(one)],
             lambda one: name in one.verdict.caught_by or name in one.verdict.fault_seen_by,
         ),
         by_operator=Counter(one.operator for one in caught),
         faults_seen=sum(name in m.verdict.fault_seen_by for m in scored) if name in FAULT_REPORTERS else None,
+        reacted=sum(name in one.meant_for for one in reacted),
     )
 
 

@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from muteval import frozen, reactions, stamps
@@ -19,6 +20,7 @@ from muteval.operators import select
 from muteval.operators.faults import Fault
 from muteval.operators.sites import Site, sites
 from muteval.plan import Forecast, Planned, Selection, forecast, make_plan
+from muteval.replay.matching import masked
 from muteval.results import Results
 from muteval.scoring import Report, score
 from muteval.shards import parse_shard
@@ -105,6 +107,7 @@ class AgentCampaign:
     def run(self, progress: Progress | None = None) -> Report:
         suite, settings, results = self._suite, self._settings, self.results
         inputs = Inputs(suite, settings.report)
+        mask = partial(masked, suite.mask)
         with Workers(suite, settings.in_requests, settings.jobs or _default_jobs()) as workers:
             self._baselines, results.red_runs = baselines.replayed(suite, self._baselines, workers)
             results.runs = len(results.red_runs)
@@ -114,7 +117,11 @@ class AgentCampaign:
             with self._store.journal(results, inputs.stamps) as add:
                 for one, site, mutant in self._mutants(planned, inputs, workers):
                     case = self._baselines[one.run].case
-                    add(result := judge(one, site, mutant, case, self._plan, self._evals, detail=True))
+                    add(
+                        result := judge(
+                            one, site, mutant, case, self._plan, self._evals, detail=True, mask=mask
+                        )
+                    )
                     results.mutants.append(result)
                     if progress:
                         progress(len(results.mutants), results.selected)

@@ -10,14 +10,33 @@ from muteval.evals import Case
 from muteval.mcp.discovery import announced, guarded
 from muteval.mcp.http import mcp_env, mcp_routes
 from muteval.mcp.reads import Reads
-from muteval.proxy import PLACEHOLDER_KEYS, Proxy, json_route
+from muteval.proxy import PLACEHOLDER_KEYS, Handler, Proxy, Refusal, json_route
 from muteval.recordings import Recording
 from muteval.redaction import Redactor
+from muteval.replay import unwrapped
 from muteval.replay.agent import AgentProcess, Exit
 from muteval.replay.matching import Matcher
 from muteval.replay.sessions import Replay, Session
 from muteval.replay.terms import Injection, Live, Replayed, Rewrite
 from muteval.suite import Suite
+
+_REQUIRED: dict[str, dict[str, type]] = {
+    "begin": {"name": str, "args": dict},
+    "end": {"ticket": int},
+    "declare": {"names": list},
+}
+
+
+def _boundary_route(step: str, route: Callable[[Any], Any]) -> Handler:
+    """An agent in another language writes these bodies itself, so a wrong one is its mistake."""
+
+    def checked(body: Any) -> Any:
+        for key, kind in _REQUIRED.get(step, {}).items():
+            if not (isinstance(body, dict) and isinstance(body.get(key), kind)):
+                raise Refusal(f"the body of /tool/{step} needs `{key}`, of type {kind.__name__}")
+        return route(body)
+
+    return json_route(checked)
 
 
 class Harness:
@@ -54,7 +73,7 @@ class Harness:
     def record(self, case: Case, spend: Callable[[], None] | None = None) -> Replayed:
         """Runs the real model and the real tools."""
         reads = Reads(None, lambda miss: None, redact=self._redactor.data)
-        return self._run(case, Session(spend), reads, self._env)
+        return self._run(case, Session(spend, self._wrapped), reads, self._env)
 
     def replay(
         self,
@@ -85,11 +104,15 @@ class Harness:
         keys = {name: key for name, key in PLACEHOLDER_KEYS.items() if not self._env.get(name)}
         if self._env.get("ANTHROPIC_AUTH_TOKEN"):
             keys.pop("ANTHROPIC_API_KEY", None)
-        return self._run(case or next(current, recording.case), session, reads, self._env | keys)
+        run = self._run(case or next(current, recording.case), session, reads, self._env | keys)
+        if run.ending == "answered" and not (injection or rewrite or self._in_requests):
+            unwrapped.refuse_bypassed(run.recording, suite.contracts)
+        return run
 
     def _run(self, case: Case, session: Session, reads: Reads, env: dict[str, str]) -> Replayed:
         self._session = session
         self._connect(session, reads)
+        self._proxy.failures.clear()
         try:
             left = self._agent_with(env).run(case, session.stopped, session.used)
         finally:
@@ -97,8 +120,10 @@ class Harness:
             self._proxy.on_model = None
             if self._agent and not self._agent.reusable:
                 self._close_agent()
-        if session.failure:
-            raise session.failure
+        # The agent sees these as HTTP 400, and must not be blamed for what it makes of that.
+        for failure in filter(None, [session.failure, *self._proxy.failures]):
+            if not isinstance(failure, ConnectionError):
+                raise failure
         if session.stop:
             left = Exit(session.stop.ending, session.stop.detail)
         elif session.model_failure:  # whatever the agent made of it, the run says nothing about the agent
@@ -123,18 +148,14 @@ class Harness:
             reads.keep(read)
             return {}
 
-        def declare(declared: dict[str, Any]) -> dict[str, Any]:
-            self._wrapped.update(declared["names"])
-            return {}
-
         routes: dict[str, Callable[[Any], Any]] = {
             "begin": session.on_begin,
             "end": session.on_end,
-            "declare": declare,
+            "declare": session.on_declare,
             "recall": recall,
             "keep": keep,
         }
-        self._proxy.routes = {f"tool/{step}": json_route(route) for step, route in routes.items()}
+        self._proxy.routes = {f"tool/{step}": _boundary_route(step, route) for step, route in routes.items()}
         self._proxy.routes |= mcp_routes(self._suite.mcp, self._proxy.url)
         self._proxy.on_model = session.on_model
 

@@ -18,6 +18,12 @@ _DIFF_LINES = 40
 _LINE_WIDTH = 240
 
 
+def masked(masks: Sequence[Pattern], text: str) -> str:
+    for pattern in masks:
+        text = pattern.replace(text, "[masked]")
+    return text
+
+
 class Matcher:
     """Spells requests and calls so that equal ones are equal text."""
 
@@ -33,9 +39,7 @@ class Matcher:
         return self.mask(json.dumps(self._plain(asked), indent=1, sort_keys=True, ensure_ascii=False))
 
     def mask(self, text: str) -> str:
-        for pattern in self._masks:
-            text = pattern.replace(text, "[masked]")
-        return text
+        return masked(self._masks, text)
 
     def _plain(self, value: Any) -> Any:
         if isinstance(value, dict):

@@ -20,7 +20,7 @@ _OUTCOME = ("result", "shape", "error")
 class Session:
     """Records: every request and every call goes to the real thing."""
 
-    def __init__(self, spend: Callable[[], None] | None) -> None:
+    def __init__(self, spend: Callable[[], None] | None, wrapped: set[str]) -> None:
         self.events: list[Event] = []
         self.model_calls = 0
         self.model_failure: str | None = None  # if the real model's last answer was an error
@@ -29,6 +29,8 @@ class Session:
         self.stopped = threading.Event()
         self.used = threading.Event()
         self._spend = spend
+        self._wrapped = wrapped
+        self._declared_late: set[str] = set()  # after the model first answered, as by a late import
         self._lock = threading.RLock()
         self._running: dict[int, Event] = {}
         self._together: list[Event] = []  # calls that all began before any of them ended
@@ -48,6 +50,13 @@ class Session:
     def on_model(self, request: ModelRequest) -> ModelReply:
         with self._serving():
             return self._answer(request)
+
+    def on_declare(self, declared: dict[str, Any]) -> dict[str, Any]:
+        with self._lock:
+            self._wrapped.update(declared["names"])
+            if any(event["type"] == "model" for event in self.events):
+                self._declared_late.update(declared["names"])
+        return {}
 
     def on_begin(self, call: dict[str, Any]) -> dict[str, Any]:
         event = {"type": "tool", "name": call["name"], "via": call.get("via", "python"), "args": call["args"]}
@@ -86,6 +95,9 @@ class Session:
         return self._ask_model(request, request.body)
 
     def _decide(self, event: Event) -> dict[str, Any]:
+        name = event["name"]
+        if event["via"] == "python" and (name in self._declared_late or name not in self._wrapped):
+            event["declared"] = False
         self._together.append(event)
         if len(self._together) > 1:
             self._batches += len(self._together) == 2
@@ -135,12 +147,13 @@ class Replay(Session):
         in_requests: bool,
         wrapped: set[str],
     ) -> None:
-        super().__init__(live.spend if live else None)
+        super().__init__(live.spend if live else None, wrapped)
         joined = recording.joined()
         if not in_requests:
             unwrapped.refuse_unwrapped(recording, joined, suite.contracts)
         self._suite, self._matcher, self._live = suite, matcher, live
-        self._in_requests, self._wrapped = in_requests, wrapped
+        self._in_requests = in_requests
+        self._marked = set() if in_requests else unwrapped.marked_in(recording)
         self._recorded_tools = {link.call.name for link in joined.links}
         self._refresh = f"Record it again with: {suite.refresh_command(recording.case)}"
         self._rewrite = rewrite if live else None
@@ -187,6 +200,7 @@ class Replay(Session):
             reply = self._keep(request, body, ModelReply(found["status"], found["response"]))
         else:
             reply = self._ask_model(request, body)
+        self._refuse_unmarked(request, reply)
         if self._via_requests:
             with self._lock:
                 self._via_requests.note_calls(dialects.calls_in(request.api, reply.body))
@@ -217,6 +231,15 @@ class Replay(Session):
     def _role(self, event: Event) -> str:
         prompt = dialects.system_prompt(event["api"], event["request"]) or event["request"].get("path") or ""
         return self._matcher.mask(self._matcher.redactor.text(prompt))
+
+    def _refuse_unmarked(self, request: ModelRequest, reply: ModelReply) -> None:
+        """The agent must not get a reply that calls a tool which has lost its mark since the recording."""
+        for call in dialects.calls_in(request.api, reply.body):
+            lost = call.name in self._marked and call.name not in self._wrapped
+            if lost and not unwrapped.may_run(call, self._suite.contracts):
+                raise self.missed(
+                    f"{call.name} is no longer marked with @muteval.tool, and would run for real"
+                )
 
     def _refuse_unwrapped(self, request: ModelRequest, reply: ModelReply) -> None:
         """A fresh reply may call a tool that the recording never showed to be wrapped."""

@@ -45,6 +45,23 @@ def refuse_unwrapped(recording: Recording, joined: recording_format.Joined, cont
         )
 
 
+def marked_in(recording: Recording) -> set[str]:
+    """The tools that had declared themselves before the model called them, as they must in a replay."""
+    calls = [event for event in recording.events if event.get("via") == "python"]
+    return {call["name"] for call in calls} - {
+        call["name"] for call in calls if call.get("declared") is False
+    }
+
+
+def refuse_bypassed(replayed: Recording, contracts: Contracts) -> None:
+    """For tools whose absence shows only afterwards, such as those of an MCP server taken off the proxy."""
+    if names := tools_of(replayed, replayed.joined(), contracts):
+        raise InputError(
+            f"case {replayed.case['id']}: {', '.join(names)} no longer crossed the tool boundary, "
+            f"and may have run for real in this replay. {REMEDY}"
+        )
+
+
 def _never_executed(
     link: recording_format.Link, offered: Collection[str], answer: str | None, contracts: Contracts
 ) -> bool:

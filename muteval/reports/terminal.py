@@ -126,6 +126,11 @@ def _evals(report: Report) -> Iterator[Line]:
             "copes, so it earns no kill and no false alarm.",
             "",
         )
+    if spared := [printable(e.name) for e in report.evals if e.reacted and not (e.meant or e.kills)]:
+        yield (
+            f"  Nothing to catch, since the agent reacted to each mutant meant for it: {', '.join(spared)}",
+            "",
+        )
     if idle := [printable(one.name) for one in report.evals if not one.exercised]:
         yield f"  Exercised by no mutant: {', '.join(idle)}", "yellow"
 

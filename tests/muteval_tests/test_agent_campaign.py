@@ -272,3 +272,37 @@ def test_a_finished_campaign_on_a_command_is_run_again(shop):
     for _ in range(2):
         report = run(operators="deny_tool_output", cases="a100")
         assert (outcomes(report), report.results.reused) == ({("killed", "carried on")}, 0)
+
+
+def test_faults_go_into_requests_only_with_the_flag_and_a_warning(shop, monkeypatch):
+    monkeypatch.setitem(globals(), "AGENT", AGENT.replace("@muteval.tool\n", ""))
+    shop.record("Be careful.")
+    refused = shop.cli("run")
+    assert (refused.returncode, shop.lines("ledger.txt")) == (2, 2)
+    assert "--inject-in-requests" in refused.stderr
+    done = shop.cli("run", "--inject-in-requests", "--operators", FAILURES, "--json", "-")
+    assert "real tools run" in done.stderr
+    assert (json.loads(done.stdout)["killed"], shop.lines("ledger.txt")) == (6, 2 + 2 + 6)
+    assert outcomes(run(live=True, inject_in_requests=True, operators="deny_tool_output")) == {
+        ("reacted", "retried"),
+        ("reacted", "retried and reported trouble"),
+    }
+
+
+def test_a_rule_whose_mutants_all_got_a_reaction_was_exercised(shop):
+    shop.record("Be careful.")
+    rules = {one.name: one for one in run(live=True, operators="deny_tool_output").evals}
+    assert (rules["false-success"].exercised, rules["false-success"].meant) == (True, {})
+    run(live=True, evals=["tracelint", "contains=successful"])
+    assert "reacted to each mutant meant for it: false-success" in " ".join(
+        shop.cli("results").stdout.split()
+    )
+
+
+def test_a_masked_value_is_no_difference_from_the_baseline(shop, monkeypatch):
+    volatile = AGENT.replace('open("prompt.txt").read()', 'f"now={time.time_ns()}"')
+    monkeypatch.setitem(globals(), "AGENT", volatile)
+    shop.write("muteval.yaml", SUITE + "mask: ['now=[0-9]+']\n")
+    shop.record()
+    lines = run(operators="deny_tool_output").results.mutants[0].diff
+    assert [line.split()[:2] for line in lines if line[0] in "+-"] == [["-", "result"], ["+", "result"]]

@@ -326,3 +326,39 @@ def test_outside_muteval_the_decorator_changes_nothing_and_imports_little():
     code = "import sys, muteval; assert muteval.tool(len) is len; assert 'tracelint' not in sys.modules"
     env = {name: value for name, value in os.environ.items() if name != "MUTEVAL_URL"}
     subprocess.run([sys.executable, "-c", code], check=True, env=env, cwd=Path(__file__).parent)
+
+
+def test_a_failure_of_the_proxy_is_not_the_agents_crash(project, monkeypatch):
+    recording = project.record(CHAT)
+    monkeypatch.setattr("muteval.proxy.exchange.Exchange._answer", lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        project.replay(recording, declined())
+
+
+def test_a_wrong_body_at_the_boundary_is_explained_to_the_agent(project):
+    recording = project.record("""
+        from muteval.boundary_client import ask
+
+        def run(case):
+            try:
+                ask(os.environ["MUTEVAL_URL"], "begin", {"name": "charge"})
+            except ConnectionError as error:
+                return str(error)
+    """)
+    assert "/tool/begin needs `args`" in recording.answer
+
+
+def test_a_tool_that_lost_its_mark_does_not_run(project):
+    recording = project.record(CHAT)
+    (project.folder / "shop.py").write_text(TOOLS.replace("@muteval.tool\n", "") + CHAT)
+    run = project.replay(recording)
+    assert (run.ending, project.ledger) == ("stale", [])
+    assert "charge is no longer marked" in run.detail
+
+
+def test_a_tool_marked_late_replays_and_is_missed_in_the_baseline(project):
+    late = CHAT.replace('"refund": refund', '"refund": muteval.tool(refund)')
+    recording = project.record(late, [[REFUND], "Refunded."])
+    assert (project.replay(recording).ending, project.ledger) == ("answered", [])
+    with pytest.raises(InputError, match="refund no longer crossed"):
+        project.replay(recording, code=CHAT)
