@@ -1,23 +1,16 @@
 """The commands of `tracelint`, one to a file, and what they share."""
 
-import io
-import json
 import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, TypeVar
 
 import typer
 
-from tracelint.api import lint_each
-from tracelint.contracts import load_contracts
-from tracelint.engine import Linter
-from tracelint.errors import InputError, unknown
-from tracelint.readers import FORMATS, read_traces, to_native
-from tracelint.reports import OUTPUT_FORMATS, reporter_for, write_report
+from tracelint.errors import InputError
+from tracelint.readers import FORMATS
 from tracelint.reports.text import ErrorLog
-from tracelint.safe_text import escape_json
 
 T = TypeVar("T")
 FINDINGS, BAD_INPUT, CLOSED_PIPE = 1, 2, 141
