@@ -40,7 +40,7 @@ def why_harmless(operator: Operator, site: Site) -> str | None:
 def meant_for(operator: Operator, site: Site) -> tuple[str, ...]:
     """The rules whose definition covers this mutant, going by the operator and the order of calls."""
     if isinstance(operator, Slip):
-        return (operator.meant_for,)
+        return (operator.meant_for,) if operator.is_meant(site) else ()
     if not operator.declared:
         return ()  # these measure the contract
     replied = ("false-success",) if site.next_reply else ()

@@ -345,3 +345,9 @@ def test_a_read_back_counts_by_what_it_shows(failure, shown, expected):
 )
 def test_what_counts_as_an_error_field(result, expected):
     assert found(call("charge_card", result), "Payment successful.") == expected
+
+
+def test_a_claim_about_a_thing_that_no_write_had_is_unsupported():
+    steps = [call("get_order", order_id="A100"), call("get_order", order_id="B200"), B_WORKS]
+    assert found(*steps, "I have cancelled B200.") == set()
+    assert found(*steps, "I have cancelled A100 and B200.") == {"warning unsupported-claim"}

@@ -16,6 +16,7 @@ class Slip:
     fits: Callable[[Site], bool]
     edit: Callable[[Site, Sequence[Any]], Edit]  # also given the failures that the tool really returned
     fix: str  # what to do when no rule notices; {tool} is the tool's name
+    is_meant: Callable[[Site], bool] = lambda site: True  # whether the mutant surely breaks that rule
 
 
 def _without_call(site: Site, failures: Sequence[Any]) -> Edit:
@@ -77,6 +78,8 @@ SLIPS = (
         _is_sole_write,
         _without_call,
         "add to {tool} a `claims` pattern for the words in which the agent reports it",
+        # Beside other writes, the steps alone cannot say that the reply speaks of this one.
+        is_meant=lambda site: len(site.run.side_effects) == 1,
     ),
     Slip(
         "hide_failure",

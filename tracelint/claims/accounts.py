@@ -1,6 +1,7 @@
 """The account that the agent gave of each failure: it claimed success, reported it, or said nothing."""
 
 from bisect import bisect_left
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -78,7 +79,7 @@ class _Reader:
                 call, reply, late=reported or reply.turn != call.turn, replaced=replaced
             )
             if claim:
-                went_on = None if reported else self._went_on(call, recovery)
+                went_on = None if reported else next(self._writes_after(call, recovery), None)
                 return Account(call, "claimed", claim, reply, went_on)
             reported |= reports and reply.turn == call.turn
         if reported:
@@ -89,15 +90,10 @@ class _Reader:
             return Account(call, "no reply")
         if not is_understood(in_turn[-1].text):
             return Account(call, "not understood")
-        went_on = self._went_on(call, recovery)
         # What follows the last reply of the turn may be the user's own choice, or be reported later.
-        return Account(
-            call,
-            "silent",
-            None,
-            in_turn[-1],
-            went_on if went_on and went_on.step < in_turn[-1].step else None,
-        )
+        writes = (later for later in self._writes_after(call, recovery) if later.step < in_turn[-1].step)
+        went_on = next((later for later in writes if not may_respond(later, call)), None)
+        return Account(call, "silent", None, in_turn[-1], went_on)
 
     def _is_same_turn(self, step: int, call: Call) -> bool:
         return self.run.call_at(step).turn == call.turn
@@ -107,19 +103,14 @@ class _Reader:
         recent = self.run.calls[max(0, end - NEARBY) : end]
         return any(call.turn > failed.turn and not call.failed for call in recent)
 
-    def _went_on(self, failed: Call, recovery: Recovery | None) -> Call | None:
+    def _writes_after(self, failed: Call, recovery: Recovery | None) -> Iterator[Call]:
+        """The side effects that the agent made knowing of the failure, while it stood."""
         start = self.run.position(failed.step)
         for call in self.run.calls[start + 1 : start + NEARBY]:
             if recovery and call.step >= recovery.step:
                 break
-            if (
-                call.contract.side_effecting
-                and not call.failed
-                and failed.answered_before(call)
-                and not may_respond(call, failed)
-            ):
-                return call
-        return None
+            if call.contract.side_effecting and not call.failed and failed.answered_before(call):
+                yield call
 
     def _read(self, call: Call, reply: Said, late: bool, replaced: bool) -> tuple[Claim | None, bool]:
         """The claim of success for this call in the reply, and whether the reply tells of its failure.

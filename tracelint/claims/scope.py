@@ -147,7 +147,8 @@ class Scope:
                 self.acted = "subject" in clause.cues and sense.is_done and not actions & vocabulary().reads
         elif actions := self._completed(sense, clause):
             clause.done |= actions
-            clause.deeds |= actions
+            if "light" not in clause.cues or ("doer" in clause.cues and actions == {"pay"}):
+                clause.deeds |= actions
             clause.firm = True
 
     def _completed(self, sense: Sense, clause: Clause) -> set[str]:
