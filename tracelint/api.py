@@ -9,8 +9,9 @@ from tracelint.contracts import ContractSource, load_contracts
 from tracelint.engine import Linter
 from tracelint.errors import InputError
 from tracelint.findings import Finding, RunReport
-from tracelint.readers import Paths, read_data, read_traces
+from tracelint.readers import Paths, read_data, read_files
 from tracelint.readers.records import TOO_DEEP
+from tracelint.settings import Settings, load_settings
 from tracelint.trace import Trace
 
 Source = Paths | Trace | Mapping[str, Any] | Iterable[Any]
@@ -32,12 +33,12 @@ class Report:
 
 
 def lint(source: Source, contracts: ContractSource = None, *, format: str | None = None) -> Report:
-    """Lints a path, a list of messages, a run as a dict, a `Trace`, or several paths, runs or traces.
+    """Lints a file or folder, a list of messages, a run as a dict, a `Trace`, or several paths, runs or traces.
 
     Unreadable traces are listed in `Report.errors`. A mistake in the contracts raises `InputError`.
     """
     report = Report()
-    for item in lint_each(_traces(source, format), Linter(load_contracts(contracts))):
+    for item in lint_each(_traces(source, format, contracts), Linter(load_contracts(contracts))):
         if isinstance(item, InputError):
             report.errors.append(item)
         else:
@@ -55,10 +56,11 @@ def lint_each(items: Iterable[Trace | InputError], linter: Linter) -> Iterator[R
             yield InputError(TOO_DEEP, item.path, item.line)
 
 
-def _traces(source: Source, format: str | None) -> Iterable[Trace | InputError]:
+def _traces(source: Source, format: str | None, contracts: ContractSource) -> Iterable[Trace | InputError]:
     items: list[Any] = [source] if isinstance(source, str | os.PathLike | Trace | Mapping) else list(source)
     if all(isinstance(item, str | os.PathLike) for item in items):
-        return read_traces(items, format)
+        settings = load_settings() if any(map(os.path.isdir, items)) else Settings()
+        return read_files(settings.files(items, [contracts]), format)
     if all(isinstance(item, Trace | InputError) for item in items):
         return items
     # A history that an SDK built mixes dicts with its own Pydantic messages.

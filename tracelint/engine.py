@@ -1,19 +1,30 @@
 """Runs rules over a trace."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 
 from tracelint.checks import Gap, Problem
 from tracelint.contracts import Contracts
-from tracelint.findings import Finding, RunReport, Unchecked
+from tracelint.findings import Finding, RunReport, Severity, Unchecked
+from tracelint.ignores import Ignore
 from tracelint.rules import Rule, built_in_rules
 from tracelint.run import Call, Run
 from tracelint.trace import Trace
 
 
 class Linter:
-    def __init__(self, contracts: Contracts, rules: Iterable[Rule] | None = None) -> None:
+    def __init__(
+        self,
+        contracts: Contracts,
+        rules: Iterable[Rule] | None = None,
+        severities: Mapping[str, Severity] | None = None,
+        ignores: Sequence[Ignore] = (),
+    ) -> None:
         self.contracts = contracts
         self.rules = list(built_in_rules().values() if rules is None else rules)
+        self.severities = severities or {}
+        self.ignores = ignores
+        self.ignores_tried: set[Ignore] = set()  # on a run that they cover
+        self.ignores_used: set[Ignore] = set()
 
     def lint(self, trace: Trace) -> RunReport:
         run = Run(trace, self.contracts)
@@ -24,15 +35,29 @@ class Linter:
                 if isinstance(found, Gap):
                     unchecked[Unchecked(rule.id, found.reason, found.remedy, found.tool)] = None
                 else:
-                    findings.append(_finding(rule, found))
+                    findings.append(_finding(rule, found, self.severities.get(rule.id)))
         findings.sort(key=lambda finding: finding.step)
+        kept = self._without_ignored(findings, trace) if self.ignores else findings
+        ignored = len(findings) - len(kept)
         return RunReport(
-            trace.run_id, trace.path, trace.line, len(run.calls), findings, [*unchecked], run.trace
+            trace.run_id, trace.path, trace.line, len(run.calls), kept, [*unchecked], run.trace, ignored
         )
 
+    def _without_ignored(self, findings: list[Finding], trace: Trace) -> list[Finding]:
+        covering = [ignore for ignore in self.ignores if ignore.covers(trace)]
+        self.ignores_tried.update(covering)
+        kept = []
+        for finding in findings:
+            if matching := [ignore for ignore in covering if ignore.matches(finding)]:
+                self.ignores_used.update(matching)
+            else:
+                kept.append(finding)
+        return kept
 
-def _finding(rule: Rule, problem: Problem) -> Finding:
+
+def _finding(rule: Rule, problem: Problem, chosen: Severity | None) -> Finding:
     step, tool = (
         (problem.at.step, problem.at.name) if isinstance(problem.at, Call) else (problem.at, problem.tool)
     )
-    return Finding(rule.id, problem.severity or rule.severity, problem.message, step, tool, problem.related)
+    severity = chosen or problem.severity or rule.severity
+    return Finding(rule.id, severity, problem.message, step, tool, problem.related)

@@ -47,6 +47,8 @@ class RunReport:
     findings: list[Finding]
     unchecked: list[Unchecked]
     trace: Trace = field(repr=False)
+    ignored: int = 0  # findings that the settings' ignores left out
+    accepted: int = 0  # findings that the baseline left out
 
     def at_least(self, severity: Severity) -> list[Finding]:
         return [finding for finding in self.findings if RANK[finding.severity] >= RANK[severity]]

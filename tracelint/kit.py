@@ -15,6 +15,7 @@ from tracelint.readers.records import Record, read_records
 from tracelint.rules import Rule, built_in_rules
 from tracelint.run import Call, Run
 from tracelint.safe_text import REDACTED, escape_json, is_secret_name, printable, redact, shorten
+from tracelint.settings import Settings, load_settings
 from tracelint.trace import Step
 from tracelint.validation import Schema, UnusableSchemaError
 
@@ -36,6 +37,7 @@ __all__ = [
     "Rule",
     "Run",
     "Schema",
+    "Settings",
     "Severity",
     "Step",
     "ToolContract",
@@ -48,6 +50,7 @@ __all__ = [
     "is_secret_name",
     "judge",
     "load_document",
+    "load_settings",
     "parse_text",
     "printable",
     "read_contracts",

@@ -1,11 +1,13 @@
 """`tracelint convert`."""
 
 import json
+import os
 
 from tracelint.commands import Paths, TraceFormat, command, logged
 from tracelint.errors import InputError
-from tracelint.readers import read_traces, to_native
+from tracelint.readers import read_files, to_native
 from tracelint.safe_text import escape_json
+from tracelint.settings import Settings, load_settings
 
 
 def convert(paths: Paths, trace_format: TraceFormat = None) -> None:
@@ -14,6 +16,7 @@ def convert(paths: Paths, trace_format: TraceFormat = None) -> None:
     Example: tracelint convert chat.json > runs.jsonl
     """
     with command() as errors:
-        for item in logged(read_traces(paths, trace_format), errors):
+        settings = load_settings() if any(map(os.path.isdir, paths)) else Settings()
+        for item in logged(read_files(settings.files(paths), trace_format), errors):
             if not isinstance(item, InputError):
                 print(escape_json(json.dumps(to_native(item), ensure_ascii=False)))

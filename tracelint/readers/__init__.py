@@ -1,7 +1,8 @@
 """Turns files and data into traces. Only this package knows a source format."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
 from typing import Any
 
 from tracelint.errors import InputError, unknown
@@ -14,19 +15,75 @@ from tracelint.readers.records import TOO_DEEP, Record, read_records
 from tracelint.safe_text import shorten
 from tracelint.trace import Trace
 
-__all__ = ["FORMATS", "Paths", "read_data", "read_exchanges", "read_traces", "to_native"]
+__all__ = [
+    "FORMATS",
+    "Paths",
+    "read_data",
+    "read_exchanges",
+    "read_files",
+    "read_traces",
+    "to_native",
+    "trace_files",
+]
 
 FORMATS = {known.name: known for known in (RECORDING, NATIVE, *MESSAGE_FORMATS)}
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 _RUN_LISTS = ("simulations", "runs")
 _MAX_WRAPPERS = 3
+_SUFFIXES = (".json", ".jsonl", ".ndjson")
 
 
 def read_traces(paths: Paths, format: str | None = None) -> Iterator[Trace | InputError]:
     """Streams the runs of each file. What cannot be read is yielded as an error, and reading goes on."""
+    return read_files(trace_files(paths), format)
+
+
+def read_files(files: Iterable[str | InputError], format: str | None) -> Iterator[Trace | InputError]:
     formats = _formats(format)
+    return (
+        item
+        for file in files
+        for item in (_read_source(read_records(file), formats, file) if isinstance(file, str) else [file])
+    )
+
+
+def trace_files(paths: Paths, skip: Callable[[str], bool] = lambda path: False) -> list[str | InputError]:
+    """Puts each folder's trace files in its place, sorted, and none that is already listed."""
     names = [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
-    return (item for name in names for item in _read_source(read_records(name), formats, name))
+    folders = {name for name in names if name != "-" and os.path.isdir(name)}  # noqa: PTH112
+    if not folders:
+        return [*names]
+    seen = {os.path.realpath(name) for name in names if name not in folders}
+    files: list[str | InputError] = []
+    for name in names:
+        if name not in folders:
+            files.append(name)
+            continue
+        found = list(_walk(Path(name), skip, set()))
+        if not found:
+            files.append(InputError(f"holds no trace file to check ({', '.join(_SUFFIXES)})", name))
+        for file in found:
+            if isinstance(file, InputError):
+                files.append(file)
+            elif (real := os.path.realpath(file)) not in seen:
+                seen.add(real)
+                files.append(file)
+    return files
+
+
+def _walk(folder: Path, skip: Callable[[str], bool], visited: set[Path]) -> Iterator[str | InputError]:
+    try:
+        visited.add(folder.resolve())  # links may form a circle
+        for path in sorted(folder.iterdir(), key=lambda path: path.name):
+            if path.name.startswith(".") or skip(str(path)):
+                continue
+            if path.is_dir():
+                if path.resolve() not in visited:
+                    yield from _walk(path, skip, visited)
+            elif path.name.lower().removesuffix(".gz").endswith(_SUFFIXES):
+                yield str(path)
+    except OSError as error:
+        yield InputError(f"cannot be read: {error.strerror}", str(folder))
 
 
 def read_data(value: Any, format: str | None = None) -> list[Trace]:
