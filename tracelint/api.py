@@ -33,7 +33,7 @@ class Report:
 
 
 def lint(source: Source, contracts: ContractSource = None, *, format: str | None = None) -> Report:
-    """Lints a file or folder, a list of messages, a run as a dict, a `Trace`, or several paths, runs or traces.
+    """Lints a path, a list of messages, a run as a dict, a `Trace`, or several paths, runs or traces.
 
     Unreadable traces are listed in `Report.errors`. A mistake in the contracts raises `InputError`.
     """

@@ -5,6 +5,7 @@ import posixpath
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import lru_cache
+from itertools import takewhile
 from pathlib import Path
 
 from tracelint.documents import Node
@@ -28,6 +29,12 @@ class PathPattern:
 
     text: str
     root: Path
+
+    @property
+    def fixed_part(self) -> Path:
+        """The file or folder that holds every match."""
+        parts = Path(self.text.replace("\\", "/")).parts
+        return self.root.joinpath(*takewhile(lambda part: set(part).isdisjoint("*?["), parts))
 
     def matches(self, path: str | None) -> bool:
         if path is None:

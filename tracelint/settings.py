@@ -42,8 +42,9 @@ class Settings:
 
     def all_rules(self, rule_paths: Iterable[PathName] = ()) -> Mapping[str, Rule]:
         """Every rule that the project has, selected or not."""
-        from tracelint.rules import load_rules
+        from tracelint import rules
 
+        load_rules = getattr(rules, "load_rules", lambda paths: rules.built_in_rules())
         paths = {os.path.realpath(path): Path(path) for path in (*self.rules, *rule_paths)}
         return load_rules(list(paths.values()))
 

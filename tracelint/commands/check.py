@@ -1,21 +1,38 @@
 """`tracelint check`."""
 
+import os
 import sys
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from tracelint.api import lint_each
-from tracelint.commands import FINDINGS, Paths, TraceFormat, command, logged
-from tracelint.contracts import load_contracts
+from tracelint.commands import FINDINGS, TraceFormat, command, logged
 from tracelint.engine import Linter
 from tracelint.errors import InputError, unknown
-from tracelint.readers import read_traces
+from tracelint.readers import read_files
 from tracelint.reports import OUTPUT_FORMATS, reporter_for, write_report
+from tracelint.reports.text import ErrorLog
+from tracelint.settings import FailOn, Settings, load_settings
+
+if TYPE_CHECKING:
+    from tracelint.baseline import Baseline
+    from tracelint.stale import Reach
+
+_MAX_REMARKS = 20
+
+
+def _option(name: str, metavar: str | None, help: str) -> Any:
+    return typer.Option(name, metavar=metavar, help=help)
 
 
 def check(
-    paths: Paths,
+    paths: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="PATH...", help="Trace files or folders, or - for standard input. Default: the settings'."
+        ),
+    ] = None,
     contracts: Annotated[
         list[str] | None,
         typer.Option("--contracts", "--tools", metavar="FILE", help="Tool contracts, in YAML or JSON."),
@@ -25,9 +42,24 @@ def check(
         str, typer.Option(metavar="NAME", help=f"The report: {', '.join(OUTPUT_FORMATS)}.")
     ] = "text",
     fail_on: Annotated[
-        Literal["error", "warning", "note", "never"], typer.Option(help="The least severity that exits 1.")
-    ] = "error",
+        FailOn | None, typer.Option(help="The least severity that exits 1. Default: error.")
+    ] = None,
     notes: Annotated[bool, typer.Option("--notes", help="Show notes in the text report.")] = False,
+    select: Annotated[list[str] | None, _option("--select", "A,B", "Run only these rules.")] = None,
+    ignore: Annotated[list[str] | None, _option("--ignore", "A,B", "Do not run these rules.")] = None,
+    rules: Annotated[
+        list[str] | None, _option("--rules", "PATH", "Add a rule file, or a folder of them.")
+    ] = None,
+    baseline: Annotated[
+        str | None, _option("--baseline", "FILE", "Accept the findings in this file.")
+    ] = None,
+    update_baseline: Annotated[bool, _option("--update-baseline", None, "Accept what is found now.")] = False,
+    no_baseline: Annotated[bool, _option("--no-baseline", None, "Show accepted findings too.")] = False,
+    config: Annotated[str | None, _option("--config", "FILE", "The settings. Default: the nearest.")] = None,
+    no_config: Annotated[bool, _option("--no-config", None, "Read no settings file.")] = False,
+    force_exclude: Annotated[
+        bool, _option("--force-exclude", None, "Apply `exclude` to named files too.")
+    ] = False,
     jobs: Annotated[
         int, typer.Option(min=1, metavar="N", help="The most processes to use. Linting uses one.")
     ] = 1,
@@ -41,8 +73,78 @@ def check(
             raise InputError(unknown("output format", output_format, OUTPUT_FORMATS))
         if contracts and len(contracts) > 1:
             raise InputError("--contracts is given more than once; put the tools in one file")
-        linter = Linter(load_contracts(contracts[0] if contracts else None))
-        results = logged(lint_each(read_traces(paths, trace_format), linter), errors)
+        if config and no_config:
+            raise InputError("--config cannot go with --no-config")
+        if no_baseline and (baseline or update_baseline):
+            raise InputError("--no-baseline cannot go with --baseline or --update-baseline")
+        settings = Settings() if no_config else load_settings(config)
+        if not (paths := paths or list(settings.paths)):
+            raise InputError(
+                "there is nothing to check: name a file or folder, or set `paths` in tracelint.toml"
+            )
+        fail_on = fail_on or settings.fail_on
+        linter = settings.linter(
+            contracts[0] if contracts else None, rules or (), _names(select), _names(ignore)
+        )
+        in_use = [*(contracts or ()), *(rules or ()), baseline]
+        files = settings.files(paths, in_use, force_exclude)
+        accepted = _open_baseline(
+            None if no_baseline else baseline or settings.baseline, linter, update_baseline
+        )
+        if accepted:  # a file named twice would count twice
+            files = list({os.path.realpath(f) if isinstance(f, str) else f: f for f in files}.values())
+        results = logged(lint_each(read_files(files, trace_format), linter), errors)
+        if accepted:
+            results = accepted.sift(results)
         totals = write_report(results, reporter_for(output_format, sys.stdout, notes or fail_on == "note"))
-    if fail_on != "never" and totals.reaches(fail_on):
+        sys.stdout.flush()
+        weakened = False
+        if errors.count and update_baseline:
+            raise InputError("the baseline is not updated, since some input could not be read")
+        if not errors.count and (accepted or linter.ignores):
+            from tracelint.stale import Reach
+
+            reach = Reach(settings, paths, files, in_use)
+            for stale in reach.stale_ignores(linter):
+                errors.say(
+                    "warning",
+                    f"{stale.written.place}: this ignore of {stale.rule} matches nothing; remove it",
+                )
+            weakened = accepted is not None and _close_baseline(accepted, reach, update_baseline, errors)
+    if fail_on != "never" and (weakened or totals.reaches(fail_on)):
         raise typer.Exit(FINDINGS)
+
+
+def _names(flags: list[str] | None) -> list[str]:
+    return [name for flag in flags or () for name in flag.replace(",", " ").split() or [flag]]
+
+
+def _open_baseline(path: str | None, linter: Linter, updating: bool) -> "Baseline | None":
+    if path is None:
+        if updating:
+            raise InputError("--update-baseline needs a file: add --baseline FILE, or set `baseline`")
+        return None
+    from tracelint.baseline import Baseline
+
+    return Baseline(path, linter, updating)
+
+
+def _close_baseline(baseline: "Baseline", reach: "Reach", updating: bool, log: ErrorLog) -> bool:
+    """Saves it, or says how it differs from what was found. True if that fails the check."""
+
+    def say(level: str, title: str, items: list[str]) -> None:
+        more = [f"and {len(items) - _MAX_REMARKS:,} more"] if len(items) > _MAX_REMARKS else []
+        for item in items[:_MAX_REMARKS] + more:
+            log.say(level, f"{title}: {item}")
+
+    losses = baseline.losses()
+    say("warning" if updating else "error", "less is checked than in the baseline", losses)
+    if updating:
+        baseline.save()
+        log.say("note", f"the baseline is written to {baseline.path}")
+        return False
+    gone = baseline.gone(reach.whole)
+    say("note", "gone since the baseline", gone)
+    if losses or gone:
+        log.say("note", "if that is intended, run again with --update-baseline")
+    return bool(losses)

@@ -22,6 +22,8 @@ class Totals:
     runs: int = 0
     tool_calls: int = 0
     unreadable: int = 0
+    ignored: int = 0
+    accepted: int = 0  # by the baseline
     findings: Counter[str] = field(default_factory=Counter)  # by severity
 
     def reaches(self, severity: str) -> bool:
@@ -63,6 +65,8 @@ def write_report(items: Iterable[RunReport | InputError], reporter: Reporter) ->
                 reporter.error(item)
             else:
                 totals.runs += 1
+                totals.ignored += item.ignored
+                totals.accepted += item.accepted
                 totals.tool_calls += item.tool_calls
                 for finding in item.findings:
                     totals.findings[finding.severity] += 1

@@ -40,6 +40,7 @@ class JsonReporter(Reporter):
 
     def finish(self, totals: Totals) -> None:
         counts = {f"{severity}s": totals.findings[severity] for severity in reversed(RANK)}
+        counts |= {"ignored": totals.ignored, "accepted": totals.accepted}
         summary = _dump({"runs": totals.runs, "tool_calls": totals.tool_calls} | counts)
         self.out.write(f'\n],"errors":[{",".join(self._errors)}],\n"summary":{summary}}}\n')
 

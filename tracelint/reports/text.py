@@ -39,6 +39,10 @@ class ErrorLog:
         self._in_file = 0
         self.count = 0
 
+    def say(self, level: str, message: str) -> None:
+        """Remarks on the check itself. It does not count as bad input."""
+        self._out.write(f"{self._paint(level, level)}: {printable(message)}\n")
+
     def add(self, error: InputError) -> None:
         self.count += 1
         self._in_file = self._in_file + 1 if error.path == self._path else 1
@@ -142,6 +146,10 @@ class TextReporter(Reporter):
             parts.insert(0, "no errors" if totals.unreadable else self._paint("good", "no errors"))
         if found["note"] and not self.show_notes:
             parts[-1] += " (--notes shows them)"
+        if totals.ignored:
+            parts.append(f"{totals.ignored:,} ignored")
+        if totals.accepted:
+            parts.append(f"{totals.accepted:,} in the baseline")
         checked = f"Checked {_counted(totals.runs, 'run')} with {_counted(totals.tool_calls, 'tool call')}"
         summary = f"{checked}: {', '.join(parts)}." if totals.runs else "No run was checked."
         if totals.unreadable:
