@@ -1,5 +1,6 @@
 """What tracelint exports to muteval. They ship together, so this is no promise to other programs."""
 
+from tracelint.call_matching import ExpectedCall, match_calls
 from tracelint.contracts import ContractSource, Requirement, ToolContract, read_contracts
 from tracelint.documents import Node, file_schema, load_document
 from tracelint.engine import Linter
@@ -26,6 +27,7 @@ __all__ = [
     "Call",
     "Condition",
     "ContractSource",
+    "ExpectedCall",
     "Linter",
     "Node",
     "Outcome",
@@ -51,6 +53,7 @@ __all__ = [
     "judge",
     "load_document",
     "load_settings",
+    "match_calls",
     "parse_text",
     "printable",
     "read_contracts",

@@ -43,7 +43,8 @@ def is_secret_name(name: str) -> bool:
 
 def printable(text: str) -> str:
     """One redacted line, with control characters and half emoji spelled out as escapes."""
-    text = redact(text)
+    # CI runners obey these two markers anywhere in a line of the log.
+    text = redact(text).replace("##[", r"#\x23[").replace("##vso[", r"#\x23vso[")
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)

@@ -1,7 +1,7 @@
 """Output formats. A reporter is handed one run at a time and keeps none, so memory stays flat."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pkgutil import resolve_name
 from typing import TextIO
@@ -9,11 +9,16 @@ from typing import TextIO
 from tracelint.errors import InputError
 from tracelint.findings import RANK, RunReport
 from tracelint.patterns import SlowPatternError
+from tracelint.rules import Rule
 
 # By name, so that only the one in use is imported.
 OUTPUT_FORMATS = {
     "text": "tracelint.reports.text:TextReporter",
     "json": "tracelint.reports.json:JsonReporter",
+    "concise": "tracelint.reports.lines:ConciseReporter",
+    "github": "tracelint.reports.lines:GithubReporter",
+    "junit": "tracelint.reports.junit:JunitReporter",
+    "sarif": "tracelint.reports.sarif:SarifReporter",
 }
 
 
@@ -34,6 +39,8 @@ class Totals:
 class Reporter:
     out: TextIO
     show_notes: bool = False
+    rules: Sequence[Rule] = ()
+    fail_on: str = "error"
 
     def __post_init__(self) -> None:
         self.start()
@@ -51,9 +58,22 @@ class Reporter:
         """Called last, also when a slow pattern ends the command early."""
 
 
-def reporter_for(output_format: str, out: TextIO, show_notes: bool) -> Reporter:
+def reporter_for(
+    output_format: str,
+    out: TextIO,
+    show_notes: bool,
+    rules: Sequence[Rule] = (),
+    fail_on: str = "error",
+    statistics: bool = False,
+) -> Reporter:
+    if statistics:
+        if output_format not in ("text", "concise"):
+            raise InputError(f"--statistics prints a table, so it cannot be written as {output_format}")
+        from tracelint.reports.statistics import StatisticsReporter
+
+        return StatisticsReporter(out, show_notes=True)
     kind: type[Reporter] = resolve_name(OUTPUT_FORMATS[output_format])
-    return kind(out, show_notes)
+    return kind(out, show_notes, rules, fail_on)
 
 
 def write_report(items: Iterable[RunReport | InputError], reporter: Reporter) -> Totals:

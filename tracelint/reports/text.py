@@ -1,6 +1,8 @@
 """The report for people: each finding with the steps that show it, then what went unchecked."""
 
+import io
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TextIO
 
@@ -21,9 +23,9 @@ _MAX_ERRORS_A_FILE = 20
 class Painter:
     """Plain ANSI colours: importing rich would double the start-up."""
 
-    def __init__(self, out: TextIO) -> None:
+    def __init__(self, out: TextIO, allowed: bool = True) -> None:
         wanted = os.environ.get("FORCE_COLOR") or (out.isatty() and os.environ.get("TERM") != "dumb")
-        self._enabled = bool(wanted) and not os.environ.get("NO_COLOR")
+        self._enabled = allowed and bool(wanted) and not os.environ.get("NO_COLOR")
 
     def __call__(self, style: str, text: str) -> str:
         return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if self._enabled else text
@@ -66,8 +68,10 @@ class _Gaps:
 
 
 class TextReporter(Reporter):
+    coloured = True
+
     def start(self) -> None:
-        self._paint = Painter(self.out)
+        self._paint = Painter(self.out, self.coloured)
         self._gaps: dict[str, _Gaps] = {}
         terminal = os.get_terminal_size(self.out.fileno()).columns if self.out.isatty() else 0
         self._width = max(terminal or _PAGE_WIDTH, 60)
@@ -75,19 +79,23 @@ class TextReporter(Reporter):
     def run(self, report: RunReport) -> None:
         for finding in report.findings:
             if self.show_notes or finding.severity != "note":
-                self.out.write("\n".join(self._finding(finding, report)) + "\n\n")
+                self._write(finding, report)
         self._count_gaps(report)
 
-    def finish(self, totals: Totals) -> None:
-        self.out.write("\n".join([*self._unchecked(), self._summary(totals)]) + "\n")
+    def _write(self, finding: Finding, report: RunReport) -> None:
+        self.out.write(self.render(finding, report) + "\n\n")
 
-    def _finding(self, finding: Finding, report: RunReport) -> list[str]:
+    def finish(self, totals: Totals) -> None:
+        gaps = ["\n".join(lines) for lines in self._unchecked()]
+        self.out.write(("\n".join(gaps) + "\n\n" if gaps else "") + self._summary(totals) + "\n")
+
+    def render(self, finding: Finding, report: RunReport) -> str:
         paint = self._paint
-        place = ":".join(str(part) for part in (report.path, report.line_of(finding.step)) if part)
+        where = place(report.path, report.line_of(finding.step))
         lines = [
             paint(finding.severity, f"{finding.severity}[{finding.rule}]")
             + paint("bold", f": {printable(finding.message)}"),
-            f" {paint('frame', '-->')} {printable(place)} (run {printable(shorten(report.id))})",
+            f" {paint('frame', '-->')} {where} (run {printable(shorten(report.id))})",
         ]
         shown = sorted(dict.fromkeys(finding.related), key=lambda evidence: evidence.step)
         if all(evidence.step != finding.step for evidence in shown):
@@ -105,7 +113,7 @@ class TextReporter(Reporter):
                 mark = f"{'^' * columns(part.quoted) or '='} {printable(evidence.label)}".rstrip()
                 bar = paint("frame", f"{'':>{gutter}} |")
                 lines.append(f"{bar} {' ' * indent}{paint(finding.severity, mark)}")
-        return lines
+        return "\n".join(lines)
 
     def _count_gaps(self, report: RunReport) -> None:
         counted = set()
@@ -122,20 +130,19 @@ class TextReporter(Reporter):
             if item.tool and len(gaps.tools) < _MAX_GAPS_KEPT:
                 gaps.tools[item.tool] = None
 
-    def _unchecked(self) -> list[str]:
-        lines = []
+    def _unchecked(self) -> Iterator[list[str]]:
+        """The lines for each remedy, the most widely needed first."""
         ranked = sorted(self._gaps.items(), key=lambda pair: -pair[1].runs)
         for remedy, gaps in ranked[:_MAX_GAPS_SHOWN]:
             reason = printable(gaps.reason) + (", and the like" if gaps.reasons_differ else "")
             title = self._paint("note", f"unchecked[{', '.join(gaps.rules)}]")
-            lines.append(f"{title} in {_counted(gaps.runs, 'run')}: {reason}")
+            lines = [f"{title} in {_counted(gaps.runs, 'run')}: {reason}"]
             if tools := [printable(shorten(tool)) for tool in list(gaps.tools)[:5]]:
                 more = f" and {len(gaps.tools) - len(tools)} more" if len(gaps.tools) > len(tools) else ""
                 lines.append(f"  tools: {', '.join(tools)}{more}")
-            lines.append(f"  fix: {printable(remedy)}")
+            yield [*lines, f"  fix: {printable(remedy)}"]
         if len(ranked) > _MAX_GAPS_SHOWN:
-            lines.append("More went unchecked; --output-format json lists it all.")
-        return [*lines, ""] if lines else []
+            yield ["More went unchecked; --output-format json lists it all."]
 
     def _summary(self, totals: Totals) -> str:
         found = totals.findings
@@ -155,6 +162,22 @@ class TextReporter(Reporter):
         if totals.unreadable:
             summary += " " + self._paint("error", f"{_counted(totals.unreadable, 'problem')} with the input.")
         return summary
+
+
+class PlainReporter(TextReporter):
+    """For text that goes inside another format."""
+
+    coloured = False
+
+
+def plain_finding(finding: Finding, report: RunReport) -> str:
+    return PlainReporter(io.StringIO()).render(finding, report)
+
+
+def place(path: str | None, line: int | None) -> str:
+    shown = printable(":".join(str(part) for part in (path, line) if part))
+    # A CI runner obeys a line that starts with two colons.
+    return f"./{shown}" if shown.lstrip().startswith("::") else shown
 
 
 def _counted(count: int, noun: str) -> str:

@@ -1,0 +1,75 @@
+"""JUnit XML: one test case a run. Cases wait in a temporary file, since the totals come first."""
+
+import shutil
+import tempfile
+from collections import Counter
+from xml.etree.ElementTree import Element, SubElement, tostring
+
+from tracelint.errors import InputError
+from tracelint.findings import RANK, RunReport
+from tracelint.reports import Reporter, Totals
+from tracelint.reports.locations import repository_path
+from tracelint.reports.text import plain_finding
+from tracelint.safe_text import printable, shorten
+
+
+class JunitReporter(Reporter):
+    def start(self) -> None:
+        self._cases = tempfile.TemporaryFile("w+", encoding="utf-8")  # noqa: SIM115 (finish closes it)
+        self._counts = Counter(tests=0, failures=0, errors=0, skipped=0)
+
+    def run(self, report: RunReport) -> None:
+        threshold = RANK.get(self.fail_on, RANK["error"])
+        failing = [found for found in report.findings if RANK[found.severity] >= threshold]
+        line = report.line_of(failing[0].step) if failing else report.line
+        case = _case(shorten(report.id, 200), report.path, report.line, line)
+        if failing:  # as one element, since many viewers show only the first
+            self._counts["failures"] += 1
+            failure = SubElement(case, "failure", type=failing[0].rule, message=printable(failing[0].message))
+            failure.text = "\n\n".join(plain_finding(found, report) for found in failing)
+        lesser = [
+            plain_finding(found, report)
+            for found in report.findings
+            if RANK[found.severity] < threshold and (self.show_notes or found.severity != "note")
+        ]
+        if lesser:
+            SubElement(case, "system-out").text = "\n\n".join(lesser)
+        self._add(case)
+        if report.unchecked:
+            self._counts["skipped"] += 1
+            case = _case(f"{shorten(report.id, 200)} unchecked", report.path, report.line, report.line)
+            rules = ", ".join(dict.fromkeys(item.rule for item in report.unchecked))
+            SubElement(case, "skipped", message=f"unchecked: {rules}").text = "\n".join(
+                printable(f"{item.rule}: {item.reason}; fix: {item.remedy}") for item in report.unchecked
+            )
+            self._add(case)
+
+    def error(self, error: InputError) -> None:
+        self._counts["errors"] += 1
+        case = _case("unreadable input", error.path, error.line, error.line)
+        SubElement(case, "error", type="input", message=printable(error.message)).text = printable(str(error))
+        self._add(case)
+
+    def finish(self, totals: Totals) -> None:
+        counts = " ".join(f'{name}="{count}"' for name, count in self._counts.items())
+        self.out.write('<?xml version="1.0" encoding="UTF-8"?>\n')
+        overall = counts.partition(" skipped")[0]  # Jenkins's schema has no `skipped` on the root
+        self.out.write(f'<testsuites name="tracelint" {overall}>\n<testsuite name="tracelint" {counts}>\n')
+        with self._cases as cases:
+            cases.seek(0)
+            shutil.copyfileobj(cases, self.out)
+        self.out.write("</testsuite>\n</testsuites>\n")
+
+    def _add(self, case: Element) -> None:
+        self._counts["tests"] += 1
+        self._cases.write(tostring(case, encoding="unicode") + "\n")
+
+
+def _case(name: str, path: str | None, start: int | None, line: int | None) -> Element:
+    """The name carries the run's line, because viewers merge cases that share a name."""
+    file = repository_path(path)
+    shown = printable(file.as_posix()) if file else "tracelint"
+    case = Element("testcase", classname=shown, name=printable(name) + (f" (line {start})" if start else ""))
+    if file:
+        case.attrib |= {"file": shown, "line": str(line or 1)}
+    return case

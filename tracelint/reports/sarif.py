@@ -1,0 +1,124 @@
+"""SARIF 2.1.0. Results stream out first; the rules and the notifications follow them."""
+
+import hashlib
+import os
+import re
+import shutil
+import tempfile
+from collections import Counter
+from importlib.metadata import version
+from typing import Any
+from urllib.parse import quote
+
+import orjson
+
+from tracelint.errors import InputError
+from tracelint.findings import Finding, RunReport
+from tracelint.reports import Reporter, Totals
+from tracelint.reports.excerpts import describe, excerpt
+from tracelint.reports.locations import repository_path
+from tracelint.rules import Rule
+from tracelint.safe_text import escape_json, printable, shorten
+
+_SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+_EXCERPT_WIDTH = 160
+_MAX_GAPS_KEPT = 1000
+
+
+class SarifReporter(Reporter):
+    def start(self) -> None:
+        self._notifications = tempfile.TemporaryFile("w+", encoding="utf-8")  # noqa: SIM115 (finish closes it)
+        self._notified = False
+        self._gaps: set[tuple[str, str | None, str]] = set()
+        self._separator = "\n"
+        self.out.write(f'{{"version":"2.1.0","$schema":"{_SCHEMA}","runs":[{{"results":[')
+
+    def run(self, report: RunReport) -> None:
+        seen: Counter[tuple[str, str | None]] = Counter()
+        for finding in report.findings:
+            seen[finding.rule, finding.tool] += 1
+            if self.show_notes or finding.severity != "note":
+                result = _result(finding, report, seen[finding.rule, finding.tool])
+                self.out.write(self._separator + _dump(result))
+                self._separator = ",\n"
+        for item in report.unchecked:
+            if (gap := (item.rule, item.tool, item.remedy)) not in self._gaps:
+                if len(self._gaps) < _MAX_GAPS_KEPT:
+                    self._gaps.add(gap)
+                text = f"unchecked: {item.reason}; fix: {item.remedy}"
+                self._notify("warning", text, report.path, report.line, associatedRule={"id": item.rule})
+
+    def error(self, error: InputError) -> None:
+        self._notify("error", error.message, error.path, error.line)
+
+    def finish(self, totals: Totals) -> None:
+        rules = [_descriptor(rule) for rule in self.rules]
+        driver = {"name": "tracelint", "version": version("tracelint-muteval"), "rules": rules}
+        self.out.write(f'\n],"tool":{_dump({"driver": driver})},\n"invocations":[{{')
+        self.out.write(f'"executionSuccessful":{_dump(not totals.unreadable)},"toolExecutionNotifications":[')
+        with self._notifications as notifications:
+            notifications.seek(0)
+            shutil.copyfileobj(notifications, self.out)
+        self.out.write("]}]}]}\n")
+
+    def _notify(self, level: str, text: str, path: str | None, line: int | None, **more: Any) -> None:
+        entry = {"level": level, "message": _message(text), "locations": [_location(path, line)], **more}
+        self._notifications.write((",\n" if self._notified else "\n") + _dump(entry))
+        self._notified = True
+
+
+def _result(finding: Finding, report: RunReport, ordinal: int) -> dict[str, Any]:
+    related = []
+    for number, evidence in enumerate(dict.fromkeys(finding.related), 1):
+        kind, text = describe(report.trace.steps[evidence.step])
+        shown = f"step {evidence.step + 1}, {kind}: {excerpt(text, evidence.quote, _EXCERPT_WIDTH).text}"
+        message = _message(f"{evidence.label}: {shown}" if evidence.label else shown)
+        location = _location(report.path, report.line_of(evidence.step))
+        related.append({"id": number, "message": message, **location})
+    # No line, step or wording goes in, so that an alert survives recording the run again.
+    file = repository_path(report.path)
+    identity = ascii((file and file.as_posix(), report.id, finding.rule, finding.tool, ordinal))
+    return {
+        "ruleId": finding.rule,
+        "level": finding.severity,
+        "message": _message(f"{finding.message} (run {shorten(report.id)})"),
+        "locations": [_location(report.path, report.line_of(finding.step))],
+        "relatedLocations": related,
+        "partialFingerprints": {"tracelint/v1": hashlib.sha256(identity.encode()).hexdigest()[:32]},
+    }
+
+
+def _location(path: str | None, line: int | None) -> dict[str, Any]:
+    file = repository_path(path)
+    if file is None:
+        artifact = {"uri": "stdin"}
+    elif file.is_absolute():
+        artifact = {"uri": file.as_uri()}
+    else:
+        artifact = {"uri": quote(os.fsencode(file.as_posix())), "uriBaseId": "%SRCROOT%"}
+    return {"physicalLocation": {"artifactLocation": artifact, "region": {"startLine": line or 1}}}
+
+
+def _descriptor(rule: Rule) -> dict[str, Any]:
+    document = rule.document.value
+    summary, why, instead = (str(document.get(key) or "").strip() for key in ("summary", "why", "instead"))
+    summary = summary or rule.id
+    text = "\n\n".join(filter(None, (summary, why, instead and f"Instead: {instead}")))
+    text = "\n".join(map(printable, text.splitlines()))
+    return {
+        "id": rule.id,
+        "shortDescription": {"text": printable(summary)},
+        "fullDescription": {"text": printable(" ".join((why or summary).split()))},
+        "help": {"text": text, "markdown": text},
+        "defaultConfiguration": {"level": rule.severity},
+    }
+
+
+def _message(text: str) -> dict[str, str]:
+    """Even plain text has links in square brackets and placeholders in braces."""
+    escaped = re.sub(r"[\\\[\]]", r"\\\g<0>", printable(text))
+    return {"text": escaped.replace("{", "{{").replace("}", "}}")}
+
+
+def _dump(value: Any) -> str:
+    return escape_json(orjson.dumps(value).decode())
