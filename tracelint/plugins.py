@@ -1,0 +1,36 @@
+"""All that a rule written in Python needs. See docs/policies.md."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from tracelint.checks import Check, Gap, Problem
+from tracelint.documents import Node, file_schema
+from tracelint.findings import Evidence, Severity
+from tracelint.rule_files import SCHEMA, checked_id, guarded
+from tracelint.rules import Rule
+from tracelint.run import Call, Run
+
+__all__ = ["Call", "Evidence", "Gap", "Problem", "Run", "rule"]
+
+
+def rule(
+    id: str,
+    *,
+    summary: str,
+    severity: Severity = "error",
+    why: str = "",
+    instead: str = "",
+    examples: Mapping[str, Any] | None = None,
+) -> Callable[[Check], Rule]:
+    """Makes a rule of a function that takes a `Run` and yields a `Problem` or a `Gap` for what it finds."""
+    texts = {"severity": severity, "summary": summary, "why": why, "instead": instead}
+    document = Node.of(texts | {"examples": dict(examples or {})})
+    document.validate(file_schema(SCHEMA))
+
+    def make(check: Check) -> Rule:
+        path = Path(inspect.getfile(check))
+        return Rule(checked_id(id), severity, guarded(id, check, path), path, document)
+
+    return make

@@ -1,0 +1,1 @@
+"""The policy language: statements about the steps of a run, each judged in one pass."""
