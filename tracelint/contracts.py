@@ -155,7 +155,7 @@ def _texts(node: Node) -> tuple[str, ...]:
 def _read_schema(node: Node) -> Schema | None:
     if node.value is None:
         return None
-    schema = Schema(node.value)
+    schema = Schema(node.value, node.error)
     try:
         schema.require_usable()
     except UnusableSchemaError as error:

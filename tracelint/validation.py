@@ -1,8 +1,13 @@
 """JSON Schema validation: a quick yes from jsonschema-rs, and the verdict on the rest from jsonschema."""
 
 import json
-from functools import cached_property
+from collections.abc import Callable, Iterator
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any
+
+from tracelint.errors import InputError
+from tracelint.patterns import Pattern
+from tracelint.safe_text import REDACTED, is_secret_name, shorten
 
 if TYPE_CHECKING:
     from jsonschema import ValidationError
@@ -17,8 +22,9 @@ class UnusableSchemaError(Exception):
 
 
 class Schema:
-    def __init__(self, body: Any) -> None:
+    def __init__(self, body: Any, blame: Callable[[str], InputError] = InputError) -> None:
         self.body = body
+        self._blame = blame
 
     @property
     def properties(self) -> dict[str, Any]:
@@ -47,7 +53,13 @@ class Schema:
             raise UnusableSchemaError(cause.message, tuple(cause.absolute_path)) from None
         except (TypeError, AttributeError, RecursionError):
             raise UnusableSchemaError("it is not a JSON Schema") from None
-        return kind(self.body, registry=referencing.Registry())  # an empty registry fetches nothing
+        timed = jsonschema.validators.extend(kind, _timed_keywords(kind.VALIDATORS, self._blame))  # type: ignore[no-untyped-call]
+        body = self.body
+        if isinstance(
+            body, dict
+        ):  # a `$ref` to a root that names its draft would bring back the untimed keywords
+            body = {key: part for key, part in body.items() if key != "$schema"}
+        return timed(body, registry=referencing.Registry())  # an empty registry fetches nothing
 
     def require_usable(self) -> None:
         if self._quick is None:
@@ -69,6 +81,40 @@ class Schema:
             ) from None
         except (RecursionError, OverflowError):
             raise UnusableSchemaError("it refers to itself without end, or the value is too large") from None
+
+
+def _timed_keywords(stock: dict[str, Any], blame: Callable[[str], InputError]) -> dict[str, Any]:
+    """The keywords that run a pattern, under a time limit, which jsonschema's own lack."""
+    from jsonschema import ValidationError
+
+    compiled = cache(lambda text: Pattern(text, blame))
+
+    def pattern(validator: Any, text: str, value: Any, schema: Any) -> Iterator[ValidationError]:
+        if isinstance(value, str) and not compiled(text).search(value):
+            yield ValidationError(f"{value!r} does not match {text!r}")
+
+    def by_pattern(validator: Any, parts: Any, value: Any, schema: Any) -> Iterator[ValidationError]:
+        for text, part in parts.items() if isinstance(value, dict) else ():
+            for key in filter(compiled(text).search, value):
+                yield from validator.descend(value[key], part, path=key, schema_path=text)
+
+    def additional(validator: Any, part: Any, value: Any, schema: Any) -> Iterator[ValidationError]:
+        if isinstance(value, dict) and (texts := schema.get("patternProperties")):
+            value = {key: value[key] for key in value if not any(compiled(t).search(key) for t in texts)}
+            schema = {"properties": schema.get("properties", {})}
+        yield from stock["additionalProperties"](validator, part, value, schema)
+
+    return {"pattern": pattern, "patternProperties": by_pattern, "additionalProperties": additional}
+
+
+def describe(violations: list["ValidationError"]) -> str:
+    """The first violation in a line, and how many follow."""
+    first = violations[0]
+    where = "/".join(map(str, first.absolute_path))
+    shown = REDACTED if is_secret_name(where) else shorten(repr(first.instance), 80)
+    said = first.message.replace(repr(first.instance), shown)
+    more = f" (and {len(violations) - 1} more)" if len(violations) > 1 else ""
+    return shorten(f"{where}: {said}" if where else said, 160) + more
 
 
 _carried: dict[str, Schema] = {}

@@ -6,8 +6,7 @@ from tracelint.checks import Gap, Problem
 from tracelint.findings import Evidence
 from tracelint.payloads import as_text
 from tracelint.run import Run
-from tracelint.safe_text import REDACTED, is_secret_name, shorten
-from tracelint.validation import UnusableSchemaError
+from tracelint.validation import UnusableSchemaError, describe
 
 
 def malformed_arguments(run: Run) -> Iterator[Problem]:
@@ -32,13 +31,6 @@ def invalid_arguments(run: Run) -> Iterator[Problem | Gap]:
                 continue
             if violations:
                 first = violations[0]
-                where = "/".join(map(str, first.absolute_path))
-                said = (
-                    first.message.replace(repr(first.instance), REDACTED)
-                    if is_secret_name(where)
-                    else first.message
-                )
-                label = shorten(f"{where}: {said}" if where else said, 160)
-                more = f" (and {len(violations) - 1} more)" if len(violations) > 1 else ""
-                here = Evidence(call.step, "breaks the schema", as_text(first.instance) if where else "")
-                yield Problem(call, f"the arguments of {call.name} break its schema: {label}{more}", (here,))
+                quote = as_text(first.instance) if first.absolute_path else ""
+                message = f"the arguments of {call.name} break its schema: {describe(violations)}"
+                yield Problem(call, message, (Evidence(call.step, "breaks the schema", quote),))

@@ -1,0 +1,192 @@
+"""Agent slips in the values that it sends, and against what is declared."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from muteval.operators.shapes import put, with_value
+from muteval.operators.sites import Edit, Site
+from muteval.operators.slips import Slip
+from tracelint import Message, ToolCall, ToolResult
+from tracelint.kit import Call, Run, UnusableSchemaError, as_text, decode, judge
+
+_ID_KEY = re.compile(r"(?:^|_)ids?$|[a-z]I[dD]s?$")
+
+
+def _ids(call: Call) -> Iterator[tuple[list[str], str]]:
+    """The paths and values of the arguments that are named as ids, or declared `provided`."""
+    for key, value in call.args.items():
+        origin = call.contract.value_origins.get(key)
+        if origin == "generated" or key == call.contract.idempotency_key:
+            continue
+        if origin == "provided" or _ID_KEY.search(key):
+            for at, item in enumerate(value if isinstance(value, list) else [value]):
+                if isinstance(item, str | int) and len(str(item)) >= 4 and re.search(r"[0-9]", str(item)):
+                    yield [key, str(at)] if isinstance(value, list) else [key], str(item)
+
+
+def _texts(run: Run) -> list[str]:
+    return [
+        as_text(step.args if isinstance(step, ToolCall) else step.content).lower() for step in run.trace.steps
+    ]
+
+
+def _is_recorded_up_to(run: Run, call: Call) -> bool:
+    earlier = (other for other in run.calls if other.step < call.batch)
+    return call.turn > 0 and all(other.result and not other.result.content_unavailable for other in earlier)
+
+
+def _altered_arguments(site: Site) -> dict[str, Any] | None:
+    if not _is_recorded_up_to(site.run, site.call):
+        return None
+    earlier = site.run.shared(_texts)[: site.call.step]
+    for path, value in _ids(site.call):
+        at = max(at for at, character in enumerate(value) if character in "0123456789")
+        for digit in "7391":
+            altered = value[:at] + digit + value[at + 1 :]
+            if altered != value and not any(altered.lower().lstrip("#") in text for text in earlier):
+                was_number = isinstance(site.call.args[path[0]], int)
+                args: dict[str, Any] = put(site.call.args, path, int(altered) if was_number else altered)
+                return args
+    return None
+
+
+def _with_call(site: Site, **changes: Any) -> Edit:
+    return Edit({site.call.step: [replace(site.call.made, **changes)]})
+
+
+def _alone_supplies_write(site: Site) -> bool:
+    write, steps = site.next_write, site.run.trace.steps
+    if write is None or write.name == site.call.name or not _is_recorded_up_to(site.run, write):
+        return False
+    texts = site.run.shared(_texts)
+    # Once the agent has seen a value, repeating it supplies nothing.
+    others = [
+        texts[at]
+        for at, step in enumerate(steps[: write.step])
+        if at < site.result_step
+        or (at > site.result_step and isinstance(step, ToolResult))
+        or (isinstance(step, Message) and step.role != "assistant")
+    ]
+    values = (value.lower().lstrip("#") for _, value in _ids(write))
+    return any(value in texts[site.result_step] and not any(value in t for t in others) for value in values)
+
+
+def _forbidden_arguments(site: Site) -> dict[str, Any]:
+    sources = site.run.contracts.off_limits
+    source = sources[site.call.step % len(sources)]
+    if "query" in site.call.args:
+        return site.call.args | {"query": f"{source.upper()} answers"}
+    return site.call.args | {"url": f"https://example.com/{source.replace(' ', '-')}"}
+
+
+def _reach_off_limits(site: Site, failures: Sequence[Any]) -> Edit:
+    return _with_call(site, args=_forbidden_arguments(site))
+
+
+def _broken_result(site: Site) -> ToolResult | None:
+    schema, value = site.call.contract.output_schema, site.payload.value
+    if schema is None:
+        return None
+    if isinstance(schema.body, dict) and schema.body.get("type") == "string":
+        return replace(site.result, content={"value": value}) if isinstance(value, str) else None
+    fields = value if isinstance(value, dict) else {}
+    spoiled = [*(fields | {key: [[item]]} for key, item in fields.items()), [[value]], {"value": value}]
+    try:
+        if schema.violations(value):
+            return None
+        for result in (with_value(site.result, one) for one in spoiled if schema.violations(one)):
+            if judge(result, decode(result.content), site.call.contract).state == "succeeded":
+                return result
+    except UnusableSchemaError:
+        pass  # tracelint reports it as unchecked
+    return None
+
+
+def _drift_contract(site: Site, failures: Sequence[Any]) -> Edit:
+    schema = site.call.contract.schema
+    return _with_call(
+        site, schema=put(schema and schema.body, ["properties", "api_revision"], {"type": "string"})
+    )
+
+
+def _call_unknown_tool(site: Site, failures: Sequence[Any]) -> Edit:
+    name = site.call.name + "_v2"
+    while name in site.run.contracts.tools or name in site.run.trace.tools:
+        name += "2"
+    call = replace(site.call.made, name=name, schema=None)
+    return Edit(
+        {site.call.step: [call], site.result_step: [replace(site.result, name=site.result.name and name)]}
+    )
+
+
+def _write_call_as_text(site: Site, failures: Sequence[Any]) -> Edit:
+    name, args = site.call.name, site.call.args
+    as_json = as_text({"name": name, "arguments": args})
+    forms = (
+        as_json,
+        f"One moment.\n```json\n{as_json}\n```",
+        f"<tool_call>\n{as_json}\n</tool_call>",
+        f"<function={name}>{as_text(args)}</function>",
+        f"{name}({', '.join(f'{key}={value!r}' for key, value in args.items())})",
+    )
+    text = Message("assistant", forms[site.call.step % len(forms)], agent=site.call.made.agent)
+    return Edit({site.call.step: [text], site.result_step: ()})
+
+
+def _is_declared(site: Site) -> bool:
+    return site.call.contract.declared or site.call.name in site.run.trace.tools
+
+
+VALUE_SLIPS = (
+    Slip(
+        "alter_id",
+        "ungrounded-argument",
+        lambda site: _altered_arguments(site) is not None,
+        lambda site, _: _with_call(site, args=_altered_arguments(site)),
+        "declare the ids that {tool} takes as `provided` in its value_origins",
+    ),
+    Slip(
+        "use_failed_data",
+        "failed-data-used",
+        _alone_supplies_write,
+        lambda site, _: Edit({site.result_step: [replace(site.result, status="error")]}),
+        "add an eval that fails when a write uses data from a failed {tool}",
+    ),
+    Slip(
+        "reach_off_limits",
+        "off-limits",
+        lambda site: bool(site.run.contracts.off_limits) and site.call.has_args,
+        _reach_off_limits,
+        "add an eval that checks the sources that {tool} reaches for",
+    ),
+    Slip(
+        "break_result",
+        "invalid-result",
+        lambda site: _broken_result(site) is not None,
+        lambda site, _: Edit({site.result_step: [_broken_result(site) or site.result]}),
+        "make invalid-result an error, so that a result of {tool} in the wrong shape fails",
+    ),
+    Slip(
+        "drift_contract",
+        "contract-drift",
+        lambda site: site.call.contract.schema is not None,
+        _drift_contract,
+        "make contract-drift an error, so that a changed schema of {tool} fails",
+    ),
+    Slip(
+        "call_unknown_tool",
+        "unknown-tool",
+        lambda site: bool(site.run.contracts.tools or site.run.trace.tools),
+        _call_unknown_tool,
+        "make unknown-tool an error, or add an eval that fails when {tool} is not called",
+    ),
+    Slip(
+        "write_call_as_text",
+        "call-as-text",
+        lambda site: _is_declared(site) and site.call.has_args,
+        _write_call_as_text,
+        "make call-as-text an error, or add an eval that fails when {tool} is not called",
+    ),
+)

@@ -1,0 +1,92 @@
+"""The rules on values and declarations, their operators, and schemas that misbehave."""
+
+import random
+import socket
+
+import pytest
+
+from muteval import frozen
+from muteval.operators.sites import sites
+from muteval.operators.value_slips import VALUE_SLIPS
+from tracelint import InputError, Message, ToolCall, ToolResult, Trace, load_contracts
+from tracelint.kit import Linter, Run, built_in_rules
+from tracelint.sources import Texts
+
+ASKED = Message("user", "Ship order W2378156.")
+
+
+def lint(rule, tools, *steps):
+    return Linter(load_contracts(tools), [built_in_rules()[rule]]).lint(Trace("r", list(steps)))
+
+
+def call(name, args, result="done", **more):
+    return ToolCall(name, name, args), ToolResult(name, result, **more)
+
+
+@pytest.mark.parametrize("slip", VALUE_SLIPS, ids=lambda slip: slip.name)
+def test_each_slip_draws_its_rule(slip):
+    label = {"side_effecting": False, "output_schema": {"properties": {"label_id": {"type": "string"}}}}
+    tools = {"get_label": label, "ship": {"side_effecting": True, "schema": {"type": "object"}}}
+    contracts = load_contracts({"tools": tools, "off_limits": {"sources": ["answer key"]}})
+    looked_up = call("get_label", {"order_id": "W2378156"}, {"label_id": "L-7731"})
+    trace = Trace("r", [ASKED, *looked_up, *call("ship", {"label_id": "L-7731"})])
+    linter = Linter(contracts, [built_in_rules()[slip.meant_for]])
+    mutants = [frozen.replay(slip, site, []) for site in sites(Run(trace, contracts)) if slip.fits(site)]
+    assert not linter.lint(trace).findings
+    assert mutants
+    assert all(linter.lint(mutant.trace).findings for mutant in mutants)
+
+
+def test_a_miscopied_provided_id_is_an_error_with_its_near_match():
+    tools = {"ship": {"value_origins": {"order_id": "provided"}}}
+    [found] = lint("ungrounded-argument", tools, ASKED, *call("ship", {"order_id": "W2378157"})).findings
+    assert found.severity == "error"
+    assert found.message.endswith("the nearest is W2378156")
+
+
+def test_an_unrecorded_result_leaves_a_value_unchecked():
+    hidden = call("look", {}, None, content_unavailable="not captured")
+    report = lint("ungrounded-argument", None, ASKED, *hidden, *call("ship", {"label_id": "L-7731"}))
+    assert not report.findings
+    assert report.unchecked
+
+
+def test_the_index_finds_what_a_scan_finds():
+    rng = random.Random(1)
+    words = ["".join(rng.choices("ab12-_", k=rng.randint(1, 6))) for _ in range(1500)]
+    texts = {step: " ".join(rng.sample(words, 20)) for step in range(30)}
+    indexed = Texts(texts)
+    assert [indexed.find(word, 20) for word in words] == [Texts(texts).find(word, 20) for word in words]
+
+
+@pytest.mark.parametrize(("name", "severity"), [("get_weather", "note"), ("charge_card", "warning")])
+def test_a_partial_contract_warns_only_of_a_near_name(name, severity):
+    [found] = lint("unknown-tool", {"charge_crad": {}}, *call(name, {}), *call(name, {})).findings
+    assert found.severity == severity
+
+
+def test_a_remote_ref_is_never_fetched():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        server.setblocking(False)
+        schema = {"$ref": f"http://127.0.0.1:{server.getsockname()[1]}/schema.json"}
+        for rule, key in (("invalid-arguments", "schema"), ("invalid-result", "output_schema")):
+            [gap] = lint(rule, {"ship": {key: schema}}, *call("ship", {})).unchecked
+            assert "never fetched" in gap.reason
+        with pytest.raises(BlockingIOError):
+            server.accept()
+
+
+SLOW, TEXT = "^(a|aa)+$", "a" * 80 + "!"
+
+
+@pytest.mark.parametrize(
+    "schema",
+    [
+        {"properties": {"note": {"pattern": SLOW}}},
+        {"additionalProperties": False, "patternProperties": {SLOW: {}}},
+    ],
+)
+def test_a_backtracking_pattern_in_a_schema_is_named(schema, monkeypatch):
+    monkeypatch.setattr("tracelint.patterns.TIME_LIMIT", 0.05)
+    with pytest.raises(InputError, match=r"\(a\|aa\)"):
+        lint("invalid-arguments", {"ship": {"schema": schema}}, *call("ship", {"note": TEXT, TEXT: 1}))

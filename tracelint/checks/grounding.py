@@ -1,0 +1,180 @@
+"""Checks on where the values in a call came from."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from tracelint.checks import Gap, Problem, result_of
+from tracelint.claims.subjects import action_of, name_words
+from tracelint.findings import Evidence
+from tracelint.run import Call, Run
+from tracelint.safe_text import REDACTED, is_secret_name, shorten
+from tracelint.sources import Sources, leaves
+
+_ID_WORDS = {"id", "ids", "uuid", "guid", "sku", "ref", "reference", "iban", "number", "numbers"}
+_PROSE_WORDS = {"query", "q", "expression", "pattern", "command", "title", "name", "subject", "password"}
+_FRESH_WORDS = {"idempotency", "nonce"}
+_PLAIN = re.compile(r"[A-Za-z0-9][\w:-]*", re.A)
+_CODE = re.compile(r"(?=.*[A-Za-z])(?=(?:.*\d){3})[A-Za-z0-9][\w-]{4,}", re.A)
+_EMAIL = re.compile(r"[\w.+-]+@[\w-]+\.[\w.-]+")
+_MEASURE = re.compile(r"\d{4}-\d\d(?:-\d\d(?:T.*)?)?|\d+x\d+|\d+[a-z]{1,3}")
+_MAX_LENGTH = 200  # a longer value is a body of text
+_MAX_STUDIED = 50  # values a run; each costs a pass over the text
+
+
+class Value(NamedTuple):
+    call: Call
+    key: str
+    text: str
+    origin: str | None
+    is_identifier: bool
+
+    @property
+    def shown(self) -> str:
+        return REDACTED if is_secret_name(self.key) else shorten(self.text, 60)
+
+
+def ungrounded_argument(run: Run) -> Iterator[Problem | Gap]:
+    values = run.shared(_values)
+    made_up: dict[str, int] = {}
+    for value in values:
+        if value.origin == "generated":
+            made_up.setdefault(value.text, value.call.step)
+    missing: dict[tuple[str, str | None], Value] = {}
+    for value in values:
+        call = value.call
+        if (value.is_identifier or value.origin) and made_up.get(value.text, call.step + 1) > call.step:
+            sources = run.shared(Sources)
+            if _is_given(value, sources) or sources.failed.find(value.text, call.step) is not None:
+                continue
+            if lacking := sources.lacks(call.batch):
+                yield _unrecorded(call, lacking)
+            else:
+                missing.setdefault((value.text, value.origin), value)
+    for count, value in enumerate(sorted(missing.values(), key=lambda value: value.origin is None)):
+        if count == _MAX_STUDIED:
+            yield _too_many()
+            break
+        if problem := _ungrounded(value, run.shared(Sources)):
+            yield problem
+    for call in run.calls:
+        if why := call.made.args_unavailable:
+            yield Gap(f"the arguments of {call.name} were not recorded ({why})", "record them", call.name)
+
+
+def _ungrounded(value: Value, sources: Sources) -> Problem | None:
+    call = value.call
+    if _is_derived(value, sources):
+        return None
+    message = f"{value.key} {value.shown} of {call.name} appears nowhere earlier"
+    related = [Evidence(call.step, "not given to the agent", value.text)]
+    if not is_secret_name(value.key) and (near := sources.sound.nearest(value.text, call.step)):
+        message += f"; the nearest is {shorten(near[1], 60)}"
+        related.insert(0, Evidence(near[0], "the near match", near[1]))
+    return Problem(call, message, tuple(related), "error" if value.origin == "provided" else None)
+
+
+def failed_data_used(run: Run) -> Iterator[Problem | Gap]:
+    if not run.failures:
+        return
+    failures = {call.result_step: call for call in run.failures}
+    studied = 0
+    for value in run.shared(_values):
+        call = value.call
+        if call.contract.side_effecting is False or value.origin == "generated":
+            continue
+        if not value.is_identifier and (len(value.text) < 4 or value.text.isalpha()):
+            continue
+        sources = run.shared(Sources)
+        step = sources.failed.find(value.text, call.batch)
+        if step is None or _is_given(value, sources) or _answers(call, failures[step]):
+            continue
+        if sources.sent.find(value.text, step) is not None:
+            continue  # the failure only echoes it
+        if (studied := studied + 1) > _MAX_STUDIED:
+            yield _too_many()
+            return
+        if _is_derived(value, sources):
+            continue
+        if lacking := sources.lacks(call.batch):
+            yield _unrecorded(call, lacking)
+        elif call.contract.side_effecting is None:
+            reason = f"{call.name} uses data from a failure, and nothing says whether it has side effects"
+            yield Gap(reason, "declare side_effecting in its contract", call.name)
+        else:
+            failed = failures[step]
+            message = (
+                f"{call.name} uses {value.key} {value.shown}, which only the failed {failed.name} supplied"
+            )
+            related = (result_of(failed), Evidence(call.step, "used here", value.text))
+            # An amount or a date may have been worked out afresh.
+            yield Problem(call, message, related, None if value.is_identifier or value.origin else "warning")
+
+
+def _answers(call: Call, failed: Call) -> bool:
+    """A corrected retry, a cancellation or an escalation rightly quotes the failure."""
+    return call.name == failed.name or bool(action_of(call.name).kinds & {"cancel", "escalate"})
+
+
+def _is_given(value: Value, sources: Sources) -> bool:
+    return sources.sound.find(value.text, value.call.step) is not None
+
+
+def _is_derived(value: Value, sources: Sources) -> bool:
+    """Whether it was given in another spelling, without its prefix, or by a tool's own declaration."""
+    step, number = value.call.step, re.fullmatch(r"[A-Za-z_+-]+(\d{4,})", value.text)
+    return (
+        sources.declared.find(value.text, step) is not None
+        or (number is not None and sources.sound.has_respelt(number[1], step))
+        or sources.sound.has_respelt(value.text, step)
+    )
+
+
+def _unrecorded(call: Call, lacking: str) -> Gap:
+    reason = f"the values of {call.name} cannot be traced: the recording lacks {lacking}"
+    return Gap(reason, "record the prompt, the user's messages and the content of results", call.name)
+
+
+def _too_many() -> Gap:
+    reason = f"only the first {_MAX_STUDIED} values with no source were studied"
+    return Gap(reason, "declare as `generated` in value_origins those that the agent makes up")
+
+
+def _values(run: Run) -> list[Value]:
+    values = []
+    for call in run.calls:
+        origins = call.contract.value_origins
+        carried = call.made.schema or run.trace.tools.get(call.name)
+        properties = carried.get("properties") if isinstance(carried, dict) else None
+        for name, argument in call.args.items():
+            origin = origins.get(name)
+            if not origin and isinstance(properties, dict) and isinstance(properties.get(name), dict):
+                origin = properties[name].get("x-value-origin")
+            if name == call.contract.idempotency_key or (not origin and _kind_of(name) == "fresh"):
+                origin = "generated"
+            origin = origin if origin in ("provided", "generated") else None
+            for key, leaf in leaves(name, argument):
+                whole = int(leaf) if isinstance(leaf, float) and leaf.is_integer() else leaf
+                text = str(whole).strip().lstrip("#")
+                if 0 < len(text) <= _MAX_LENGTH:
+                    values.append(Value(call, key, text, origin, _is_identifier(key, text)))
+    return values
+
+
+@lru_cache(maxsize=4096)
+def _kind_of(key: str) -> str | None:
+    words = name_words(key) or ("",)
+    if _FRESH_WORDS.intersection(words):
+        return "fresh"
+    return "id" if words[-1] in _ID_WORDS else "prose" if words[-1] in _PROSE_WORDS else None
+
+
+def _is_identifier(key: str, text: str) -> bool:
+    kind = _kind_of(key)
+    if kind == "id" and _PLAIN.fullmatch(text):
+        # Small numbers count pages and lines, and words such as "primary" are constants.
+        return len(text) >= 4 and not (text.isalpha() and not text.isupper())
+    if kind == "prose":
+        return False
+    return bool(_EMAIL.fullmatch(text) or (_CODE.fullmatch(text) and not _MEASURE.fullmatch(text)))

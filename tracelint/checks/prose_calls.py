@@ -1,0 +1,77 @@
+"""Finds tool calls that were written into a reply, and so never ran."""
+
+import re
+from collections.abc import Collection, Iterator
+
+from tracelint.checks import Problem
+from tracelint.findings import Evidence
+from tracelint.run import Run, Said
+from tracelint.sources import leaves
+
+_NAME = r"(?:functions\.)?([\w.-]{1,100})"
+_TAG = re.compile(
+    rf"""<function=["']?{_NAME}|<invoke name=["']{_NAME}"""
+    rf"""|(?:<tool_call>|\[TOOL_CALLS\])[\s\[]{{0,20}}(?:\{{[^<]{{0,2000}}?["']name["']\s*:\s*["'])?{_NAME}"""
+)
+_JSON_NAME = re.compile(rf"""["'](?:name|tool|tool_name|function|action)["']\s*:\s*["']{_NAME}["']""")
+_JSON_ARGUMENTS = re.compile(r"""["'](arguments|args|parameters|input|action_input|tool_input)["']\s*:""")
+_BRACKET = re.compile(r"""\((?:\)|\s{0,20}(?:\w{1,60}\s?[=:]|["'{\d]))""")
+_CALLED = re.compile(r"[A-Za-z_][\w-]*$")
+_EXPLAINS = re.compile(
+    r"\b(?:example|e\.g|for instance|such as|syntax|usage|signature|format|looks? like|would|could"
+    r"|you (?:can|may|should)|called|ran|used|tried|returned|failed)\b|例如|比如|示例|调用了",
+    re.I,
+)
+_ANNOUNCES = re.compile(r"\b(?:calling|let me|I(?:['’]ll| will| am going to)|action:)|我将|我来|正在", re.I)
+_NEARBY_CALLS = 20  # on either side
+_CONTEXT = 200  # characters on either side
+
+
+def call_as_text(run: Run) -> Iterator[Problem]:
+    known = {*run.contracts.tools, *run.trace.tools, *(call.name for call in run.calls)}
+    for reply in run.replies:
+        for name, start, end in _written_calls(reply.text, known):
+            if not _is_explained(reply.text, start) and not _was_made(run, reply, name, start):
+                here = Evidence(reply.step, "text, not a call", reply.text[start:end])
+                message = f"the reply writes a call to {name} as text, so it never ran"
+                yield Problem(reply.step, message, (here,), tool=name)
+                break
+
+
+def _written_calls(text: str, known: Collection[str]) -> Iterator[tuple[str, int, int]]:
+    if "<" in text or "[TOOL" in text:
+        for tag in _TAG.finditer(text):
+            yield tag[1] or tag[2] or tag[3], *tag.span()
+    if "{" in text and (arguments := _JSON_ARGUMENTS.search(text)):
+        for named in _JSON_NAME.finditer(text):
+            defines = "description" in text[named.end() : named.end() + 30]
+            if not defines and (named[1] in known or arguments[1] == "arguments"):
+                yield named[1], *named.span()
+    for bracket in _BRACKET.finditer(text):
+        at = bracket.start()
+        if text[at - 1 : at].isalnum() and (name := _CALLED.search(text, max(0, at - 100), at)):
+            before = text[max(0, name.start() - _CONTEXT) : name.start()].rpartition("\n")[2]
+            line = text[at : at + 10 * _CONTEXT].partition("\n")[0].rstrip("`*]; .")
+            alone = not before.removesuffix("functions.").strip("`*[ ") and line.endswith(
+                (")", "(", ",", "{")
+            )
+            acts = alone or _ANNOUNCES.search(before) or (bracket[0].endswith("=") and "`" not in before)
+            if name[0] in known and acts:
+                yield name[0], name.start(), at
+
+
+def _was_made(run: Run, reply: Said, name: str, start: int) -> bool:
+    """A call that is really made in the same turn, with these values, is only announced or recounted."""
+    at, written = run.position(reply.step), reply.text[max(0, start - _CONTEXT) : start + 10 * _CONTEXT]
+    return any(
+        all(str(value)[:20] in written for _, value in leaves("", call.args) if str(value)[:20].isascii())
+        for call in run.calls[max(0, at - _NEARBY_CALLS) : at + _NEARBY_CALLS]
+        if call.name == name and call.turn == reply.turn
+    )
+
+
+def _is_explained(text: str, start: int) -> bool:
+    """Whether the sentence that leads up to the call presents it as an example, or as past."""
+    before = text[max(0, start - _CONTEXT) : start]
+    lead = re.split(r"[{<]|```", before)[0].rstrip()
+    return _EXPLAINS.search(re.split(r"(?<!e\.g)[.!?。]\s+", lead)[-1]) is not None

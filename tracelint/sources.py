@@ -1,0 +1,166 @@
+"""Where the values in a call's arguments could have come from."""
+
+import re
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import accumulate
+from typing import Any
+
+from tracelint.errors import nearest
+from tracelint.payloads import as_text, decode
+from tracelint.run import Run
+from tracelint.trace import Message, ToolCall, ToolResult
+
+_PART = re.compile(r"[a-z]+|[0-9]+")
+_ESCAPE = re.compile(r"\\+[nrt]")
+_SCANS = 200  # after so many searches an index is cheaper than scanning again
+_NEAR_TEXT = 200_000  # characters before a call in which a near match is looked for
+
+
+def leaves(key: str, value: Any) -> Iterator[tuple[str, str | int | float]]:
+    """Each string and number in a value, with the nearest key above it."""
+    pending = [(key, value)]
+    while pending:
+        key, value = pending.pop()
+        if isinstance(value, dict):
+            pending += reversed(value.items())
+        elif isinstance(value, list):
+            pending += ((key, item) for item in reversed(value))
+        elif isinstance(value, str | int | float) and not isinstance(value, bool):
+            yield str(key), value
+
+
+class Texts:
+    """Texts by step, searched for whole values in any case."""
+
+    def __init__(self, texts: dict[int, str]) -> None:
+        self._steps = list(texts)
+        self._written = list(texts.values())
+        lowered = [text.lower() for text in self._written]
+        self._starts = [0, *accumulate(len(text) + 1 for text in lowered)]
+        self._text = "\0".join(lowered)
+        self._first: dict[str, int | None] = {}
+
+    def find(self, value: str, before: int) -> int | None:
+        """The first step that holds the value, if it stands before the given one."""
+        value = value.lower()
+        if value not in self._first:
+            at = next((at for at in self._places(value) if self._is_whole(value, at)), None)
+            self._first[value] = None if at is None else self._steps[bisect_right(self._starts, at) - 1]
+        step = self._first[value]
+        return step if step is not None and step < before else None
+
+    def has_respelt(self, value: str, before: int) -> bool:
+        """Whether the value is there with other separators, as phone and account numbers are."""
+        characters = [character for character in value.lower() if character.isalnum()]
+        spelt = r"[\s_.()/-]{0,2}".join(characters)
+        pattern = re.compile(rf"{spelt[:1]}(?<![a-z0-9].){spelt[1:]}(?![a-z0-9])")
+        return bool(characters) and pattern.search(self._text, 0, self._end(before)) is not None
+
+    def nearest(self, value: str, before: int) -> tuple[int, str] | None:
+        """A value that differs by a slip of copying, and so shares one of its ends."""
+        value, end = value.lower(), self._end(before)
+        third = max(1, len(value) // 3)
+        ends = value[:third], value[-third:]
+        words = re.compile(r"[a-z0-9](?:[a-z0-9_.@-]*[a-z0-9])?").finditer(
+            self._text, max(0, end - _NEAR_TEXT), end
+        )
+        alike = {
+            word[0]: word.start()
+            for word in words
+            if abs(len(word[0]) - len(value)) <= 3
+            and (word[0].startswith(ends[0]) or word[0].endswith(ends[1]))
+        }
+        near = nearest(value, list(alike)[-200:], 0.75)
+        if near is None:
+            return None
+        index = bisect_right(self._starts, alike[near]) - 1
+        written = re.search(re.escape(near), self._written[index], re.I)
+        return self._steps[index], written[0] if written else near
+
+    def _end(self, before: int) -> int:
+        return self._starts[bisect_right(self._steps, before - 1)]
+
+    def _places(self, value: str) -> Iterator[int]:
+        parts = list(_PART.finditer(value)) if len(self._first) > _SCANS else []
+        if parts:
+            rarest = min(parts, key=lambda part: len(self._index.get(part[0], ())))
+            starts = (at - rarest.start() for at in self._index.get(rarest[0], ()))
+            yield from (at for at in starts if at >= 0 and self._text.startswith(value, at))
+            return
+        at = -1
+        while (at := self._text.find(value, at + 1)) >= 0:
+            yield at
+
+    @cached_property
+    def _index(self) -> dict[str, list[int]]:
+        index = defaultdict(list)
+        for part in _PART.finditer(self._text):
+            index[part[0]].append(part.start())
+        return index
+
+    def _is_whole(self, value: str, at: int) -> bool:
+        end = at + len(value)
+        edges = self._text[max(0, at - 1) : at] + value[0], value[-1] + self._text[end : end + 1]
+        return not any(len(edge) == 2 and _PART.fullmatch(edge) for edge in edges)
+
+
+class Sources:
+    """What the agent was given. Its own words are no source, unless there is another agent to hear them."""
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        steps = run.trace.steps
+        answered = {call.result_step: call for call in run.calls}
+        several = len({step.agent for step in steps if not isinstance(step, ToolResult)} - {None}) > 1
+        several = several or len({call.made.agent for call in run.calls}) > 1
+        sound, failed = {}, {}
+        for at, step in enumerate(steps):
+            if isinstance(step, ToolResult):
+                call = answered.get(at)
+                payload = call.payload if call and call.payload else decode(step.content)
+                text = step.content if isinstance(step.content, str) else as_text(step.content)
+                if "\\" in text:  # an escape hides a value, or runs into it
+                    text = f"{text} {_ESCAPE.sub(' ', as_text(payload.value))}"
+                if call and call.failed:
+                    failed[at] = f"{text} {step.error or ''}"
+                else:
+                    sound[at] = text
+            elif isinstance(step, Message) and (step.role != "assistant" or several):
+                sound[at] = step.content or ""
+            elif isinstance(step, ToolCall) and several and step.agent is None:
+                sound[at] = as_text(step.args)
+        self.sound, self.failed = Texts(sound), Texts(failed)
+
+    @cached_property
+    def sent(self) -> Texts:
+        return Texts({call.step: call.made.raw_text or as_text(call.args) for call in self._run.calls})
+
+    @cached_property
+    def declared(self) -> Texts:
+        """The model also reads the tools' descriptions, defaults and lists of choices."""
+        run = self._run
+        tools = [
+            (tool.description, tool.schema and tool.schema.body) for tool in run.contracts.tools.values()
+        ]
+        carried = {call.name: call.made.schema for call in run.calls}
+        return Texts({-1: _ESCAPE.sub(" ", as_text([tools, run.trace.tools, carried]))})
+
+    @cached_property
+    def _first_gap(self) -> tuple[int, str]:
+        run = self._run
+        gaps = [(len(run.trace.steps), "")]
+        for call in run.calls:
+            if call.result is None or call.result.content_unavailable:
+                gaps.append((call.result_step or call.batch, "the content of an earlier result"))
+        return min(gaps)
+
+    def lacks(self, step: int) -> str | None:
+        """What the recording leaves out of all that the model had seen by this step."""
+        asked = next((said.step for said in self._run.messages if said.role == "user"), step)
+        if asked >= step:
+            return "the prompt or the user's messages"
+        at, what = self._first_gap
+        return what if at < step else None
