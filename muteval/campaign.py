@@ -3,6 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 
 from muteval import frozen
@@ -15,7 +16,7 @@ from muteval.results import Results
 from muteval.scoring import Report, score
 from muteval.stamps import content_digest, digest
 from tracelint import InputError, Trace, load_contracts, read_traces
-from tracelint.kit import ContractSource, Run
+from tracelint.kit import ContractSource, Run, load_settings
 
 TraceSource = str | os.PathLike[str] | Trace
 Progress = Callable[[int, int], None]
@@ -46,12 +47,14 @@ class TraceCampaign:
         selection: Selection,
         format: str | None,
     ) -> None:
+        project = load_settings()
+        contracts = project.contracts if contracts is None else contracts
         self._contracts = load_contracts(contracts)
         chosen = select(operators)
         self._evals = resolve([evals] if isinstance(evals, str) else evals, self._contracts)
-        self._read = _rereadable(
-            [traces] if isinstance(traces, str | os.PathLike | Trace) else traces, format
-        )
+        sources = [traces] if isinstance(traces, str | os.PathLike | Trace) else traces
+        listed = ([one] if isinstance(one, Trace) else project.files([one], [contracts]) for one in sources)
+        self._read = _rereadable(chain.from_iterable(listed), format)
         self.results = Results(
             [name for one in self._evals for name in one.names], [op.name for op in chosen]
         )
@@ -92,15 +95,15 @@ class TraceCampaign:
 
 
 def _rereadable(
-    sources: Iterable[TraceSource], format: str | None
+    sources: Iterable[TraceSource | InputError], format: str | None
 ) -> Callable[[], Iterator[Trace | InputError]]:
     """Files are read once for each pass, which keeps one run in memory. A pipe has to be held."""
     held: list[str | list[Trace | InputError]] = []
     seen: set[Path] = set()
     for source in sources:
-        if isinstance(source, Trace):
+        if isinstance(source, Trace | InputError):
             held.append([source])
-        elif Path(source).is_file() or Path(source).is_dir():
+        elif Path(source).is_file():
             if (path := Path(source).resolve()) not in seen:  # a second copy would only narrow the interval
                 seen.add(path)
                 held.append(os.fspath(source))

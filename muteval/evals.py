@@ -9,7 +9,7 @@ from pkgutil import resolve_name
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from tracelint import Contracts, InputError, Message, ToolCall, Trace
-from tracelint.kit import RANK, Linter, Severity, Step, printable, unknown
+from tracelint.kit import RANK, Severity, Step, load_settings, printable, unknown
 
 Case = Mapping[str, Any]
 # These say that a tool failed, which is just as true when the agent handles it well.
@@ -68,16 +68,17 @@ class Check:
 
 @dataclass(frozen=True, slots=True)
 class LintSettings:
-    fail_on: Severity
+    fail_on: Severity | None  # None follows the project's settings
 
 
 class Lint:
     reads_steps = True
 
     def __init__(self, contracts: Contracts, settings: LintSettings) -> None:
-        self._linter = Linter(contracts)
+        self.project = load_settings()
+        self._linter = self.project.linter(contracts)
         self.settings = settings
-        self._failing = RANK[settings.fail_on]
+        self._failing = RANK.get(settings.fail_on or self.project.fail_on, len(RANK))  # "never" is above all
         self.names = [rule.id for rule in self._linter.rules]
 
     def judge(self, trace: Trace, case: Case) -> Iterable[Objection]:
@@ -107,9 +108,9 @@ def contains(text: str) -> Eval:
     return Check(printable(f'contains("{text}")'), lambda answer: text.casefold() in answer.casefold())
 
 
-def lint(fail_on: Severity = "error") -> LintSettings:
-    """tracelint under the campaign's contracts. Findings at or above `fail_on` kill a mutant."""
-    if fail_on not in RANK:
+def lint(fail_on: Severity | None = None) -> LintSettings:
+    """tracelint as the project sets it up. Findings at or above `fail_on`, or its `fail-on`, kill."""
+    if fail_on is not None and fail_on not in RANK:
         raise InputError(unknown("severity", fail_on, RANK))
     return LintSettings(fail_on)
 
@@ -133,7 +134,7 @@ def resolve(sources: Iterable[EvalSource], contracts: Contracts) -> list[Eval]:
 def _parse(text: str) -> Eval | LintSettings | Callable[..., object]:
     kind, _, setting = text.partition("=")
     if kind == "tracelint":
-        severity: Any = setting or "error"
+        severity: Any = setting or None
         return lint(severity)
     if kind == "contains":
         return contains(setting)
@@ -168,7 +169,7 @@ def settings_of(evals: Iterable[Eval]) -> list[object]:
     settings: list[object] = []
     for one in evals:
         if isinstance(one, Lint):
-            settings.append(one.settings)
+            settings.append((one.settings, one.project.written.value))
         with suppress(OSError, TypeError):
             settings.append(inspect.getsource(one.function if isinstance(one, Check) else type(one)))
     return settings

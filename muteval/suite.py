@@ -129,7 +129,7 @@ def _read_eval(node: Node) -> EvalSource:
         case {"contains": str() | int() | float() as text, **rest} if not rest:
             return contains(str(text))
         case {"tracelint": {"fail_on": severity} | severity, **rest} if not rest:
-            return lint(severity or "error")
+            return lint(severity or None)
     raise node.error(unknown("eval", next(iter(node.value), ""), ["contains", "tracelint"]))
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from muteval import stamps
 from muteval.agent_campaign.replays import continuations_of
 from muteval.suite import Suite
+from tracelint.kit import load_settings
 
 _SEARCH_PATHS = ("PYTHONPATH", "NODE_PATH", "CLASSPATH")
 
@@ -38,6 +39,10 @@ class Inputs:
     def _files(self) -> Iterator[Path]:
         suite = self._suite
         yield from stamps.own_files()
+        if (project := load_settings()).path:
+            yield project.path
+        for rules in map(Path, project.rules):
+            yield from stamps.files_in(rules.absolute()) if rules.is_dir() else [rules.absolute()]
         yield from map(suite.recording_of, suite.cases)
         if suite.contracts_path:
             yield suite.contracts_path.absolute()

@@ -11,6 +11,7 @@ import typer
 
 from muteval.commands import reporting
 from tracelint import InputError
+from tracelint.kit import load_settings
 
 if TYPE_CHECKING:
     from muteval.agent_campaign import AgentCampaign
@@ -103,8 +104,10 @@ def run(
             raise InputError(f"{flag} is for the agent of a suite, so it cannot go with trace files")
         reporting.check_json_path(json_path, [*traces, contracts])
         sys.path.append(str(Path.cwd()))  # where users keep their evals
+        project = load_settings()
+        read = (*project.files(traces, [contracts]), contracts or project.contracts, project.path)
         inputs = stamps.stamp(
-            Path(one).absolute() for one in (*traces, contracts) if one and Path(one).is_file()
+            Path(one).absolute() for one in read if isinstance(one, str | Path) and Path(one).is_file()
         )
         campaign = on_traces.TraceCampaign(
             traces, contracts, evals or ["tracelint"], operators, selection, format
