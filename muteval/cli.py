@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from muteval.commands import doctor, init, mcp, merge, record, results, run, show
+from muteval.commands import doctor, init, mcp, merge, record, results, run, schema, show
 from muteval.commands.reporting import complain
 from tracelint import InputError
 
@@ -17,6 +17,7 @@ app.command()(results.results)
 app.command()(show.show)
 app.command()(merge.merge)
 app.command(context_settings=mcp.SETTINGS)(mcp.mcp)
+app.command()(schema.schema)
 
 
 @app.callback()

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from tracelint.commands import check, convert
+from tracelint.commands import check, convert, doctor, init, schema
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -15,6 +15,9 @@ app = typer.Typer(
 )
 app.command()(check.check)
 app.command()(convert.convert)
+app.command()(init.init)
+app.command()(doctor.doctor)
+app.command()(schema.schema)
 
 
 def _print_version(wanted: bool) -> None:

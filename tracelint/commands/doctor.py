@@ -1,0 +1,54 @@
+"""`tracelint doctor`."""
+
+from typing import Annotated
+
+import typer
+
+from tracelint.commands import FINDINGS, TraceFormat, command, logged
+from tracelint.errors import InputError
+from tracelint.readers import read_traces
+from tracelint.safe_text import printable
+
+
+def doctor(
+    paths: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[PATH]...", help="Traces. The default is `paths` of the settings."),
+    ] = None,
+    contracts: Annotated[
+        str | None,
+        typer.Option("--contracts", "--tools", metavar="FILE", help="Tool contracts, in YAML or JSON."),
+    ] = None,
+    trace_format: TraceFormat = None,
+) -> None:
+    """Say what the traces or the contract lack. Exits 1 if something only looks checked.
+
+    Example: tracelint doctor runs.jsonl --contracts contracts.yaml
+    """
+    from tracelint.drafting.diagnosis import Diagnosis
+    from tracelint.settings import load_settings
+
+    with command() as errors:
+        settings = load_settings()
+        linter = settings.linter(contracts)
+        sources = paths or [str(path) for path in settings.paths]
+        if not sources and not linter.contracts.tools:
+            raise InputError("there is nothing to examine: give traces, --contracts, or both")
+        diagnosis = Diagnosis(linter)
+        for trace in logged(read_traces(sources, trace_format), errors):
+            if not isinstance(trace, InputError):
+                diagnosis.add(trace)
+        problems, gaps = list(diagnosis.problems()), list(diagnosis.gaps())
+        for label, found in (("problem", problems), ("gap", gaps)):
+            for advice in found:
+                print(printable(f"{label}: {advice.message}"))
+                if advice.place:
+                    print(printable(f"  --> {advice.place}"))
+                print(printable(f"  {advice.remedy}"))
+        counts = {"run": diagnosis.runs, "call": diagnosis.calls.total()}
+        counts |= {"problem": len(problems), "gap": len(gaps)}
+        print(", ".join(f"{count} {noun}{'s' * (count != 1)}" for noun, count in counts.items()))
+        if not sources:
+            print("Give traces too, to test the contract's conditions against real results.")
+    if problems:
+        raise typer.Exit(FINDINGS)

@@ -1,0 +1,26 @@
+"""`tracelint schema`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tracelint.commands import command
+from tracelint.errors import InputError, unknown
+
+_FOLDER = Path(__file__).parents[1] / "schemas"
+
+
+def schema(
+    name: Annotated[str, typer.Argument(metavar="NAME", help="contracts, rule, settings or trace.")],
+) -> None:
+    """Print the JSON Schema of one of tracelint's files, for an editor.
+
+    Example: tracelint schema contracts > contracts.schema.json
+    """
+    with command():
+        known = {path.stem: path for path in _FOLDER.glob("*.json")}
+        if name not in known:
+            raise InputError(unknown("schema", name, known))
+        sys.stdout.write(known[name].read_text(encoding="utf-8"))

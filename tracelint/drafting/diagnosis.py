@@ -1,0 +1,174 @@
+"""Finds what traces and a contract lack, and the parts of a contract that silently check nothing."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from tracelint.claims.subjects import changes_things, name_words
+from tracelint.contracts import ToolContract
+from tracelint.drafting.signs import Sign, failure_sign
+from tracelint.engine import Linter
+from tracelint.errors import nearest
+from tracelint.findings import Unchecked
+from tracelint.predicates import ABSENT, Condition
+from tracelint.run import Call, Run
+from tracelint.safe_text import shorten
+from tracelint.trace import Trace
+
+_MAX_KEYS = 200
+
+
+@dataclass(frozen=True, slots=True)
+class Advice:
+    message: str
+    remedy: str
+    place: str = ""
+
+
+@dataclass(slots=True)
+class _Use:
+    """How one condition fared against the results of its tool."""
+
+    results: int = 0
+    reached: int = 0
+    held: int = 0
+    keys: set[str] = field(default_factory=set)
+    other_case: str | None = None
+    meant_key: str | None = None  # a field that has one of the condition's values
+
+
+class Diagnosis:
+    def __init__(self, linter: Linter) -> None:
+        self._linter = linter
+        self._tools = linter.contracts.tools
+        self._uses: defaultdict[Condition, _Use] = defaultdict(_Use)
+        self._missed: Counter[tuple[str, Sign]] = Counter()
+        self._unchecked: Counter[Unchecked] = Counter()
+        self._silent_runs = 0
+        self.calls: Counter[str] = Counter()
+        self.runs = 0
+
+    def add(self, trace: Trace) -> None:
+        run = Run(trace, self._linter.contracts)
+        self.runs += 1
+        self._silent_runs += bool(run.calls and not run.replies)
+        self._unchecked.update(self._linter.lint(trace).unchecked)
+        for call in run.calls:
+            self.calls[call.name] += 1
+            self._add_result(call)
+
+    def _add_result(self, call: Call) -> None:
+        if not call.payload or not call.result or call.result.content_unavailable:
+            return
+        value = call.payload.value
+        if not call.failed and (sign := failure_sign(value)) and (changes_things(call) or not sign.is_status):
+            self._missed[call.name, sign] += 1
+        for _, condition in _conditions(call.contract):
+            use, part = self._uses[condition], condition.pointer.find(value)
+            use.results += 1
+            use.reached += part is not ABSENT
+            if condition.test(value):
+                use.held += 1
+                continue
+            words = {word.casefold() for word in condition.values if isinstance(word, str)}
+            if isinstance(part, str) and part.casefold() in words:
+                use.other_case = part
+            if isinstance(value, dict):
+                if len(use.keys) < _MAX_KEYS:
+                    use.keys.update(f"/{key}" for key in value)
+                if not condition.pointer.parts:
+                    meant = (key for key, item in value.items() if item in condition.values)
+                    use.meant_key = use.meant_key or next(meant, None)
+
+    def problems(self) -> Iterator[Advice]:
+        """What looks checked and is not."""
+        undeclared = [name for name in self.calls if name not in self._tools]
+        for name, contract in self._tools.items():
+            if name not in self.calls and (near := _same_tool(name, undeclared)):
+                yield Advice(f"{name} is declared and never called, but {near} is", f"rename it to {near}")
+            for key, condition in _conditions(contract):
+                if found := _fault(condition, self._uses[condition]):
+                    yield Advice(f"{name}: {key} {found[0]}", found[1], condition.node.place)
+        for (name, sign), count in self._missed.items():
+            yield Advice(
+                f"{name}: {count} of {self.calls[name]} calls gave {sign} and did not count as failed",
+                "add it to failure_when; until then false-success and the other failure rules miss them",
+            )
+
+    def gaps(self) -> Iterator[Advice]:
+        """What is missing, with the rules that it silences."""
+        if undeclared := [name for name in self.calls if name not in self._tools]:
+            yield Advice(f"no contract for {_some(undeclared)}", "draft one: tracelint init PATH... -o FILE")
+        if unsaid := [name for name, tool in self._tools.items() if tool.side_effecting is None]:
+            yield Advice(f"side_effecting is not set for {_some(unsaid)}", "the rules on writes need it")
+        writes = [name for name, tool in self._tools.items() if tool.side_effecting]
+        if blind := [name for name in writes if not _conditions(self._tools[name])]:
+            yield Advice(
+                f"no failure_when or success_when for {_some(blind)}",
+                "without one, false-success sees only error flags and `error` fields",
+            )
+        if writes and not any(tool.requires for tool in self._tools.values()):
+            yield Advice(
+                "no tool has `requires`, which silences unmet-precondition", "add it where order matters"
+            )
+        if self.runs and not self.calls:
+            yield Advice("no run has a tool call, which silences nearly every rule", "record the tool calls")
+        if self._silent_runs:
+            yield Advice(
+                f"{self._silent_runs} of {self.runs} runs have no reply, which silences false-success "
+                "and unsupported-claim",
+                "record what the agent says",
+            )
+        grouped: defaultdict[tuple[str, str], list[Unchecked]] = defaultdict(list)
+        for gap, _ in self._unchecked.most_common():
+            grouped[gap.rule, gap.remedy].append(gap)
+        for (rule, remedy), gaps in grouped.items():
+            others = sorted({gap.tool for gap in gaps if gap.tool and gap.tool != gaps[0].tool})
+            likewise = f" (likewise {_some(others)})" if others else ""
+            yield Advice(f"{rule} is silenced: {gaps[0].reason}{likewise}", remedy)
+
+
+def _conditions(contract: ToolContract) -> list[tuple[str, Condition]]:
+    predicates = {"failure_when": contract.failure_when, "success_when": contract.success_when}
+    return [(key, one) for key, given in predicates.items() if given for one in given.conditions]
+
+
+def _same_tool(name: str, called: list[str]) -> str | None:
+    """The same words in another case or behind a server's prefix, or a slip of the keys."""
+    words = name_words(name)
+    same = (
+        other for other in called if name_words(other) == words or other.endswith((f"__{name}", f".{name}"))
+    )
+    return next(same, None) or nearest(name, called, 0.88)
+
+
+def _fault(condition: Condition, use: _Use) -> tuple[str, str] | None:
+    pointer = condition.pointer.text
+    if use.other_case:
+        seen = shorten(use.other_case, 40)
+        return f'does not match "{seen}", which differs only in case', f'add "{seen}" to its values'
+    if use.held or not use.results:
+        return None
+    if not use.reached:
+        near = nearest(pointer, use.keys, 0.75)
+        # A field that only failures have is rightly missing from results that went well.
+        if near or not (condition.optional or condition.wants_present):
+            remedy = f"did you mean {shorten(near)}?" if near else "mend it, or add `optional: true`"
+            return f"points at {pointer}, which none of {use.results} results has", remedy
+    scalars = condition.values and not any(isinstance(value, dict) for value in condition.values)
+    if (
+        not pointer
+        and use.keys
+        and (scalars or condition.bounds)
+        and not (condition.pattern or condition.contains)
+    ):
+        remedy = (
+            f"add `pointer: /{shorten(use.meant_key)}`" if use.meant_key else "add a pointer to the field"
+        )
+        return "has no pointer, so it compares the whole result, which is an object", remedy
+    return None
+
+
+def _some(names: list[str], most: int = 6) -> str:
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(shorten(name) for name in names[:most]) + more

@@ -1,0 +1,104 @@
+"""Reads what a draft is made from: traces, and the tool lists of OpenAI, Anthropic and MCP."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from tracelint.errors import InputError
+from tracelint.files import STDIN
+from tracelint.readers import read_data, read_traces
+from tracelint.readers.records import Record, read_records
+from tracelint.trace import Trace
+
+_SCHEMA_KEYS = ("parameters", "input_schema", "inputSchema")
+_RUN_KEYS = {"messages", "steps", "input", "output", "traj", "role"}
+
+
+@dataclass(frozen=True, slots=True)
+class Definition:
+    name: str
+    description: str
+    schema: Any
+    output_schema: Any
+    hints: dict[str, Any]  # MCP annotations
+
+
+def read_sources(paths: Iterable[str], format: str | None) -> Iterator[Trace | Definition | InputError]:
+    for path in paths:
+        if format or Path(path).is_dir():
+            yield from read_traces(path, format)
+            continue
+        records = read_records(path)
+        head = [record for record in [next(records, None)] if record]
+        if head and isinstance(head[0], Record) and _opens_tool_list(head[0].value):
+            yield from _definitions(chain(head, records), path)
+        elif path != STDIN and Path(path).is_file():
+            yield from read_traces(path)
+        else:  # a pipe cannot be read twice
+            yield from _piped_traces([*head, *records], path)
+
+
+def _piped_traces(records: list[Record | InputError], path: str) -> Iterator[Trace | InputError]:
+    values = [record.value for record in records if isinstance(record, Record)]
+    yield from (record for record in records if isinstance(record, InputError))
+    try:
+        if values or not records:
+            yield from read_data(values[0] if len(values) == 1 else values)
+    except InputError as error:
+        yield InputError(error.message, path)
+
+
+def _opens_tool_list(value: Any) -> bool:
+    return (isinstance(value, dict) and "jsonrpc" in value) or any(map(_definition, _listed(value)))
+
+
+def _listed(value: Any) -> list[Any]:
+    if not isinstance(value, dict):
+        return value if isinstance(value, list) else []
+    if _RUN_KEYS & value.keys():
+        return []
+    if isinstance(value.get("result"), dict):
+        value = value["result"]
+    listed = value.get("tools", value.get("functions"))
+    return listed if isinstance(listed, list) else [value]
+
+
+def _definition(entry: Any) -> Definition | None:
+    if not isinstance(entry, dict) or entry.keys() & {"role", "arguments", "args", "input"}:
+        return None
+    body = entry["function"] if isinstance(entry.get("function"), dict) else entry
+    if not isinstance(body.get("name"), str) or not body["name"]:
+        return None
+    if not (body.keys() & {*_SCHEMA_KEYS, "description"} or "type" in entry):
+        return None
+    description, hints = body.get("description"), body.get("annotations")
+    return Definition(
+        body["name"],
+        description if isinstance(description, str) else "",
+        next((body[key] for key in _SCHEMA_KEYS if isinstance(body.get(key), dict)), None),
+        body.get("outputSchema"),
+        hints if isinstance(hints, dict) else {},
+    )
+
+
+def _definitions(records: Iterable[Record | InputError], path: str) -> Iterator[Definition | InputError]:
+    found = False
+    for record in records:
+        if isinstance(record, InputError):
+            yield record
+            continue
+        for entry in _listed(record.value):
+            if definition := _definition(entry):
+                found = True
+                yield definition
+            # A provider's own tool has a type and no name, and JSON-RPC carries other messages too.
+            elif "jsonrpc" not in record.value and not _is_built_in(entry):
+                yield record.error("is not a tool definition: it needs a name and a schema", entry)
+    if not found:
+        yield InputError("lists no tools: expected the answer to tools/list", path)
+
+
+def _is_built_in(entry: Any) -> bool:
+    return isinstance(entry, dict) and entry.get("type", "function") != "function"

@@ -1,0 +1,75 @@
+"""Tallies what traces and tool lists show of each tool, one run at a time."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from typing import Any
+
+from tracelint.claims.subjects import canonical, identity_keys
+from tracelint.contracts import Contracts
+from tracelint.drafting.signs import Sign, failure_sign, success_sign
+from tracelint.drafting.sources import Definition
+from tracelint.run import Call, Run
+from tracelint.trace import Trace
+
+_JSON_TYPES = {str: "string", bool: "boolean", int: "number", float: "number", list: "array", dict: "object"}
+
+
+@dataclass(slots=True)
+class Seen:
+    definition: Definition | None = None
+    schemas: list[Any] = field(default_factory=list)  # two at most: enough to know that they differ
+    calls: int = 0
+    results: int = 0
+    prose: int = 0  # results that are plain text and no failure
+    failures: Counter[Sign] = field(default_factory=Counter)
+    successes: Counter[Sign] = field(default_factory=Counter)
+    arguments: Counter[str] = field(default_factory=Counter)
+    types: defaultdict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
+    preceded_by: set[tuple[str, str]] | None = None  # the (tool, argument) that came before every call
+
+    def add_schema(self, schema: Any) -> None:
+        if schema and isinstance(schema, dict) and len(self.schemas) < 2 and schema not in self.schemas:
+            self.schemas.append(schema)
+
+
+class Survey:
+    def __init__(self) -> None:
+        self.tools: defaultdict[str, Seen] = defaultdict(Seen)
+
+    def add(self, source: Trace | Definition) -> None:
+        if isinstance(source, Definition):
+            self.tools[source.name].definition = source
+            self.tools[source.name].add_schema(source.schema)
+            return
+        for name, schema in source.tools.items():
+            self.tools[name].add_schema(schema)
+        handled: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
+        for call in Run(source, Contracts()).calls:
+            if source.tools and call.name not in source.tools:
+                continue  # the model made it up, and declaring it would hide that
+            seen = self.tools[call.name]
+            _tally(seen, call)
+            things = [(key, canonical(call.args[key])) for key in identity_keys(call)]
+            earlier = {(tool, thing[0]) for thing in things for tool in handled[thing] if tool != call.name}
+            seen.preceded_by = earlier if seen.preceded_by is None else seen.preceded_by & earlier
+            if call.succeeded and call.payload and not failure_sign(call.payload.value):
+                for thing in things:
+                    handled[thing].add(call.name)
+
+
+def _tally(seen: Seen, call: Call) -> None:
+    seen.calls += 1
+    seen.add_schema(call.made.schema)
+    for name, value in call.args.items():
+        seen.arguments[name] += 1
+        seen.types[name].add(_JSON_TYPES.get(type(value), "null"))
+    if not call.payload or not call.result or call.result.content_unavailable:
+        return
+    seen.results += 1
+    value = call.payload.value
+    if sign := failure_sign(value):
+        seen.failures[sign] += 1
+    elif call.succeeded and (sign := success_sign(value)):
+        seen.successes[sign] += 1
+    elif call.succeeded and isinstance(value, str):
+        seen.prose += 1
