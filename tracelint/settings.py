@@ -14,7 +14,7 @@ from tracelint.files import open_text, require_unicode
 from tracelint.findings import Severity
 from tracelint.ignores import Ignore, PathPattern
 from tracelint.readers import trace_files
-from tracelint.rules import Rule
+from tracelint.rules import Rule, load_rules
 
 VERSION = 1
 MAX_CHARACTERS = 2**20
@@ -42,9 +42,6 @@ class Settings:
 
     def all_rules(self, rule_paths: Iterable[PathName] = ()) -> Mapping[str, Rule]:
         """Every rule that the project has, selected or not."""
-        from tracelint import rules
-
-        load_rules = getattr(rules, "load_rules", lambda paths: rules.built_in_rules())
         paths = {os.path.realpath(path): Path(path) for path in (*self.rules, *rule_paths)}
         return load_rules(list(paths.values()))
 
