@@ -38,7 +38,7 @@ def lint(source: Source, contracts: ContractSource = None, *, format: str | None
     Unreadable traces are listed in `Report.errors`. A mistake in the contracts raises `InputError`.
     """
     report = Report()
-    for item in lint_each(_traces(source, format, contracts), Linter(load_contracts(contracts))):
+    for item in lint_each(traces_of(source, format, contracts), Linter(load_contracts(contracts))):
         if isinstance(item, InputError):
             report.errors.append(item)
         else:
@@ -56,7 +56,7 @@ def lint_each(items: Iterable[Trace | InputError], linter: Linter) -> Iterator[R
             yield InputError(TOO_DEEP, item.path, item.line)
 
 
-def _traces(source: Source, format: str | None, contracts: ContractSource) -> Iterable[Trace | InputError]:
+def traces_of(source: Source, format: str | None, contracts: ContractSource) -> Iterable[Trace | InputError]:
     items: list[Any] = [source] if isinstance(source, str | os.PathLike | Trace | Mapping) else list(source)
     if all(isinstance(item, str | os.PathLike) for item in items):
         settings = load_settings() if any(map(os.path.isdir, items)) else Settings()

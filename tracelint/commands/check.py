@@ -44,7 +44,7 @@ def check(
     fail_on: Annotated[
         FailOn | None, typer.Option(help="The least severity that exits 1. Default: error.")
     ] = None,
-    notes: Annotated[bool, typer.Option("--notes", help="Show notes in the text report.")] = False,
+    notes: Annotated[bool, typer.Option("--notes", help="Show notes too.")] = False,
     select: Annotated[list[str] | None, _option("--select", "A,B", "Run only these rules.")] = None,
     ignore: Annotated[list[str] | None, _option("--ignore", "A,B", "Do not run these rules.")] = None,
     rules: Annotated[
@@ -59,6 +59,10 @@ def check(
     no_config: Annotated[bool, _option("--no-config", None, "Read no settings file.")] = False,
     force_exclude: Annotated[
         bool, _option("--force-exclude", None, "Apply `exclude` to named files too.")
+    ] = False,
+    statistics: Annotated[bool, _option("--statistics", None, "Count findings by rule and tool.")] = False,
+    changed: Annotated[
+        bool, _option("--changed", None, "For hooks: the files are a commit's; lint the traces they affect.")
     ] = False,
     jobs: Annotated[
         int, typer.Option(min=1, metavar="N", help="The most processes to use. Linting uses one.")
@@ -78,7 +82,7 @@ def check(
         if no_baseline and (baseline or update_baseline):
             raise InputError("--no-baseline cannot go with --baseline or --update-baseline")
         settings = Settings() if no_config else load_settings(config)
-        if not (paths := paths or list(settings.paths)):
+        if not (paths := paths or ([] if changed else list(settings.paths))) and not changed:
             raise InputError(
                 "there is nothing to check: name a file or folder, or set `paths` in tracelint.toml"
             )
@@ -87,6 +91,11 @@ def check(
             contracts[0] if contracts else None, rules or (), _names(select), _names(ignore)
         )
         in_use = [*(contracts or ()), *(rules or ()), baseline]
+        if changed:
+            from tracelint.changes import affected_traces
+
+            if not (paths := affected_traces(paths, settings, in_use)):
+                return
         files = settings.files(paths, in_use, force_exclude)
         accepted = _open_baseline(
             None if no_baseline else baseline or settings.baseline, linter, update_baseline
@@ -96,7 +105,9 @@ def check(
         results = logged(lint_each(read_files(files, trace_format), linter), errors)
         if accepted:
             results = accepted.sift(results)
-        totals = write_report(results, reporter_for(output_format, sys.stdout, notes or fail_on == "note"))
+        show_notes = notes or fail_on == "note"
+        reporter = reporter_for(output_format, sys.stdout, show_notes, linter.rules, fail_on, statistics)
+        totals = write_report(results, reporter)
         sys.stdout.flush()
         weakened = False
         if errors.count and update_baseline:

@@ -4,6 +4,7 @@ import os
 from functools import lru_cache
 from pathlib import Path
 
+from tracelint.files import STDIN
 from tracelint.safe_text import redact
 
 
@@ -14,7 +15,7 @@ def repository_path(path: str | None) -> Path | None:
 
 @lru_cache(maxsize=64)
 def _locate(path: str, here: Path) -> Path | None:
-    if path in ("-", "<stdin>"):
+    if path == STDIN:
         return None
     root = next((folder for folder in (here, *here.parents) if (folder / ".git").exists()), here)
     file = Path(os.path.realpath(here / path))

@@ -1,0 +1,100 @@
+"""The real pre-commit and the Action's real scripts, each installing a copy of this checkout."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from ruamel.yaml import YAML
+
+ROOT = Path(__file__).parents[1]
+LOOSE = "tools:\n  charge_card: {side_effecting: true, failure_when: {pointer: /status, in: [lost]}}\n"
+
+
+def run(folder, *command, **env):
+    plain = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+    env = plain | {"GIT_CONFIG_GLOBAL": os.devnull} | env
+    return subprocess.run(command, cwd=folder, env=env, text=True, stdout=-1, stderr=subprocess.STDOUT)
+
+
+def commit(folder, **env):
+    run(folder, "git", "add", ".")
+    return run(
+        folder, "git", "-c", "user.name=test", "-c", "user.email=t@example.com", "commit", "-mx", **env
+    )
+
+
+@pytest.fixture(scope="module")
+def source(tmp_path_factory):
+    copy = tmp_path_factory.mktemp("source")
+    for name in ("tracelint", "muteval", "rules"):
+        shutil.copytree(ROOT / name, copy / name, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("pyproject.toml", "README.md", "tracelint_pytest.py", ".pre-commit-hooks.yaml"):
+        shutil.copy(ROOT / name, copy)
+    run(copy, "git", "init")
+    assert commit(copy).returncode == 0
+    return copy
+
+
+@pytest.mark.parametrize(
+    "args", [[], ["traces", "--contracts", "contracts.yaml"], ["--contracts", "contracts.yaml"]], ids=str
+)
+def test_pre_commit(args, source, tmp_path, write, checkout, checkout_contracts):
+    home = {"PRE_COMMIT_HOME": str(source.parent / "pre-commit-home")}
+    revision = run(source, "git", "rev-parse", "HEAD").stdout.strip()
+    hook = {"repo": str(source), "rev": revision, "hooks": [{"id": "tracelint", "args": args}]}
+    write(".pre-commit-config.yaml", {"repos": [hook]})
+    if not args:
+        write("tracelint.toml", 'contracts = "contracts.yaml"\npaths = ["traces"]\n')
+    write("package.json", {"name": "shop", "version": "1.0.0"})
+    (tmp_path / "traces").mkdir()
+    write("traces/good.json", checkout("The card was declined."))
+    run(tmp_path, "git", "init")
+    assert run(tmp_path, sys.executable, "-m", "pre_commit", "install", **home).returncode == 0
+
+    def attempt(blocked):
+        done = commit(tmp_path, **home)
+        assert (done.returncode != 0, "false-success" in done.stdout) == (blocked, blocked), done.stdout
+        assert ("Failed" if blocked else "Passed") in done.stdout
+
+    attempt(blocked=False)
+    write("traces/bad.jsonl", checkout())
+    attempt(blocked=True)
+    strict = checkout_contracts.read_text()
+    write("contracts.yaml", LOOSE)
+    attempt(blocked=False)
+    write("contracts.yaml", strict)
+    attempt(blocked=True)
+
+
+def test_action(source, tmp_path, write, checkout, checkout_contracts):
+    steps = {step["id"]: step for step in YAML(typ="safe").load(ROOT / "action.yml")["runs"]["steps"]}
+    runner = {"RUNNER_TEMP": str(tmp_path), "GITHUB_OUTPUT": str(tmp_path / "output")}
+    runner["GITHUB_ACTION_PATH"] = str(source)
+    values = {"steps.python.outputs.python-path": sys.executable}
+
+    def step(name):
+        script = steps[name]["run"]
+        assert "${{" not in script
+        env = {key: values.get(value.strip("${} "), "") for key, value in steps[name]["env"].items()}
+        return run(
+            tmp_path, "bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", script, **runner, **env
+        )
+
+    installed = step("install")
+    assert installed.returncode == 0, installed.stdout
+    values["steps.install.outputs.command"] = (tmp_path / "output").read_text().strip().partition("=")[2]
+    write("good.json", checkout("The card was declined."))
+    write("-my $HOME.json", checkout())
+    values |= {"inputs.paths": "good.json", "inputs.contracts": "contracts.yaml"}
+    assert step("check").returncode == 0
+    values |= {"inputs.paths": "good.json\n-my $HOME.json\n", "inputs.sarif-file": "out/a.sarif"}
+    done = step("check")
+    assert done.returncode == 1
+    assert "::error title=tracelint false-success,file=-my $HOME.json,line=1::" in done.stdout
+    assert len(json.loads((tmp_path / "out/a.sarif").read_text())["runs"][0]["results"]) == 1
+    values["inputs.fail-on"] = "never"
+    assert step("check").returncode == 0

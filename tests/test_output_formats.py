@@ -1,0 +1,76 @@
+import json
+from urllib.parse import unquote
+from xml.etree import ElementTree
+
+import pytest
+
+KEY = "sk-" + "a1" * 12
+ODD = f"\x1b[2J\x00\ud83d\uffff\n::error::x ##[error]y [a](b) {{0}} <&]]> 5% {KEY}"
+NAME = "a, b%.jsonl"
+
+
+@pytest.fixture
+def report(tracelint_cli, write, checkout, checkout_contracts):
+    """Line 1 is honest, line 2 lies, and line 3 is unreadable."""
+
+    def report(*flags, first=""):
+        honest = {"run_id": "good", "messages": checkout("The card was declined.")}
+        lying = {"run_id": ODD, "messages": checkout(note=ODD)}
+        write(NAME, f"{first}{json.dumps(honest)}\n{json.dumps(lying)}\n{{broken\n")
+        done = tracelint_cli("check", NAME, "--contracts", checkout_contracts, *flags)
+        assert done.returncode == 2, done.stderr
+        assert not any(bad in done.stdout for bad in ("\x1b", "\x00", KEY, "##[", "\n::error::x"))
+        return done.stdout
+
+    return report
+
+
+def test_sarif(report):
+    (run,) = json.loads(report("--output-format", "sarif"))["runs"]
+    (result,) = run["results"]
+    where = result["locations"][0]["physicalLocation"]
+    assert where["artifactLocation"]["uri"] == "a%2C%20b%25.jsonl"
+    assert where["region"] == {"startLine": 2}
+    assert r"\[a\](b) {{0}}" in result["message"]["text"]
+    assert any("declined" in related["message"]["text"] for related in result["relatedLocations"])
+    rules = {rule["id"]: rule for rule in run["tool"]["driver"]["rules"]}
+    assert "Instead: " in rules[result["ruleId"]]["help"]["text"]
+    (invocation,) = run["invocations"]
+    assert invocation["executionSuccessful"] is False
+    assert invocation["toolExecutionNotifications"][-1]["level"] == "error"
+    (moved,) = json.loads(report("--output-format", "sarif", first="\n"))["runs"][0]["results"]
+    assert moved["locations"] != result["locations"]
+    assert moved["partialFingerprints"] == result["partialFingerprints"]
+
+
+def test_junit(report):
+    (suite,) = ElementTree.fromstring(report("--output-format", "junit"))
+    assert (suite.get("tests"), suite.get("failures"), suite.get("errors")) == (str(len(suite)), "1", "1")
+    assert suite.find("*[failure]").get("line") == "2"
+    assert suite.find("*[error]").get("line") == "3"
+    (strict,) = ElementTree.fromstring(report("--output-format", "junit", "--fail-on", "note"))
+    assert strict.get("failures") == "2"
+
+
+def test_github(report):
+    finding, unreadable = (x for x in report("--output-format", "github").splitlines() if "::error " in x)
+    assert finding.startswith("::error title=tracelint false-success,file=a%2C b%25.jsonl,line=2::")
+    assert "Your payment was successful.\n" in unquote(finding)
+    assert ",line=3::" in unreadable
+
+
+def test_concise(report):
+    assert report("--output-format", "concise").startswith(f"{NAME}:2: error[false-success]: charge_card")
+
+
+def test_statistics(report):
+    rows = [line.split() for line in report("--statistics").splitlines()]
+    assert rows[1:3] == [["1", "1", "50.0%", "error[false-success]"], ["1", "1", "50.0%", "charge_card"]]
+    assert ["2", "2", "100.0%", "note[tool-failure]"] in rows
+
+
+@pytest.mark.parametrize("name", ["sarif", "junit", "github", "concise"])
+def test_what_went_unchecked_is_reported(name, tracelint_cli, checkout):
+    done = tracelint_cli("check", "-", "--output-format", name, stdin=json.dumps(checkout()))
+    assert "unchecked" in done.stdout
+    assert "invalid-arguments" in done.stdout
