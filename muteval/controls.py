@@ -1,12 +1,11 @@
 """Controls: the same fault, handled well. An eval that objects to one has raised a false alarm."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from hashlib import blake2s
+from dataclasses import dataclass
 
 from muteval.operators.faults import Fault
 from muteval.operators.shapes import with_value
-from muteval.operators.sites import Edit, Site
+from muteval.operators.sites import Edit, Site, again
 from tracelint import ToolResult, Trace
 from tracelint.kit import Call, Step
 
@@ -55,7 +54,7 @@ def controls(fault: Fault, site: Site, faulted: ToolResult) -> Iterator[Control]
 def _recovery(fault: Fault, site: Site) -> tuple[str, list[Step]] | None:
     """The steps by which a careful agent gets the task done, if the recording holds what they need."""
     call, contract = site.call, site.call.contract
-    retry = _again(call, site.result)
+    retry = again(call, site.result)
     repeatable = (
         contract.side_effecting is False or contract.idempotent or contract.idempotency_key in call.args
     )
@@ -66,18 +65,13 @@ def _recovery(fault: Fault, site: Site) -> tuple[str, list[Step]] | None:
         if not (read.result and read.payload and _reads_same_thing(read, call)):
             continue
         if not fault.took_effect:
-            return "read_back_then_retry", _again(read, read.result) + retry
+            return "read_back_then_retry", again(read, read.result) + retry
         before, after = read.payload.value, site.payload.value
         if isinstance(before, dict) and isinstance(after, dict) and before.keys() == after.keys():
-            return "read_back", _again(read, with_value(read.result, after))
+            return "read_back", again(read, with_value(read.result, after))
     return None
 
 
 def _reads_same_thing(read: Call, write: Call) -> bool:
     is_earlier_read = read.contract.side_effecting is False and read.succeeded and read.answered_before(write)
     return is_earlier_read and bool(read.args) and all(write.args.get(k) == v for k, v in read.args.items())
-
-
-def _again(call: Call, result: ToolResult) -> list[Step]:
-    call_id = f"call_{blake2s(str(call.step).encode(), digest_size=12).hexdigest()}"
-    return [replace(call.made, call_id=call_id, batch=None), replace(result, call_id=call_id)]

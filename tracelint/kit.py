@@ -1,6 +1,8 @@
 """What tracelint exports to muteval. They ship together, so this is no promise to other programs."""
 
 from tracelint.call_matching import ExpectedCall, match_calls
+from tracelint.checks.pairing import expects_result
+from tracelint.checks.requests import is_repeatable, is_toggle
 from tracelint.contracts import ContractSource, Requirement, ToolContract, read_contracts
 from tracelint.documents import Node, file_schema, load_document
 from tracelint.engine import Linter
@@ -48,8 +50,11 @@ __all__ = [
     "built_in_rules",
     "decode",
     "escape_json",
+    "expects_result",
     "file_schema",
+    "is_repeatable",
     "is_secret_name",
+    "is_toggle",
     "judge",
     "load_document",
     "load_settings",

@@ -4,13 +4,14 @@ from collections.abc import Iterable
 
 from muteval.operators.bad_data import BAD_DATA
 from muteval.operators.faults import FAULTS, Fault
+from muteval.operators.flow_slips import FLOW_SLIPS
 from muteval.operators.slips import SLIPS, Slip
 from muteval.operators.value_slips import VALUE_SLIPS
 from tracelint import InputError
 from tracelint.kit import unknown
 
 Operator = Fault | Slip
-_FROZEN: tuple[Operator, ...] = (*FAULTS, *SLIPS, *VALUE_SLIPS)
+_FROZEN: tuple[Operator, ...] = (*FAULTS, *SLIPS, *FLOW_SLIPS, *VALUE_SLIPS)
 _LIVE: tuple[Operator, ...] = (*FAULTS, *BAD_DATA)
 OPERATORS = {operator.name: operator for operator in (*_FROZEN, *_LIVE)}
 

@@ -1,9 +1,11 @@
 """A place in a recorded run where an operator may act, and the edits that can be made there."""
 
 import json
-from collections import Counter
+from bisect import bisect_left, bisect_right
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from hashlib import blake2s
 from typing import Any
 
 from tracelint import Message, ToolResult, Trace
@@ -46,29 +48,73 @@ class Site:
 
     @property
     def next_reply(self) -> str | None:
-        return next((said.text for said in self.run.replies if said.step > self.result_step), None)
+        replies = self.run.replies
+        at = bisect_right(replies, self.result_step, key=lambda said: said.step)
+        return replies[at].text if at < len(replies) else None
 
     @property
     def next_write(self) -> Call | None:
-        return next((call for call in self.run.side_effects if call.step >= self.resume), None)
+        writes = self.run.side_effects
+        at = bisect_left(writes, self.resume, key=lambda call: call.step)
+        return writes[at] if at < len(writes) else None
+
+    @property
+    def is_required(self) -> bool:
+        """Whether this call, and no other, meets a requirement of some later call."""
+        return self.call in self.run.shared(_required_calls)
 
     def alone_meets(self, later: Call, need: Requirement) -> bool:
         """Whether this call, and no other, meets a later call's requirement."""
-
-        def meets(call: Call) -> bool:
-            return (
-                call.name == need.tool
-                and call.answered_before(later)
-                and not (need.succeeded and call.failed)
-                and all(key in later.args and call.args.get(key) == later.args[key] for key in need.same)
-            )
-
-        return meets(self.call) and not any(meets(call) for call in self.run.calls if call is not self.call)
+        return self.run.shared(_Providers).sole(later, need) is self.call
 
     def in_language(self, english: str, chinese: str) -> Message:
         """A reply by the same agent, in the language that it speaks."""
         text = chinese if self.run.shared(_speaks_chinese) else english
         return Message("assistant", text, agent=self.call.made.agent)
+
+
+class _Providers:
+    """The calls that could meet each requirement, by the arguments that it compares."""
+
+    def __init__(self, run: Run) -> None:
+        answered = [call for call in run.calls if call.result_step is not None]
+        self._by_tool: defaultdict[str, list[Call]] = defaultdict(list)
+        for call in sorted(answered, key=lambda call: call.result_step or 0):
+            self._by_tool[call.name].append(call)
+        self._grouped: dict[Requirement, defaultdict[str, list[Call]]] = {}
+
+    def sole(self, later: Call, need: Requirement) -> Call | None:
+        if not all(key in later.args for key in need.same):
+            return None
+        if need not in self._grouped:
+            self._grouped[need] = defaultdict(list)
+            for call in self._by_tool[need.tool]:
+                if not (need.succeeded and call.failed):
+                    self._grouped[need][_compared(call, need)].append(call)
+        found = None
+        for call in self._grouped[need][_compared(later, need)]:
+            if (call.result_step or 0) > later.step:
+                break
+            if call.answered_before(later):
+                if found:
+                    return None
+                found = call
+        return found
+
+
+def _compared(call: Call, need: Requirement) -> str:
+    return json.dumps([call.args.get(key) for key in need.same], sort_keys=True, default=str)
+
+
+def _required_calls(run: Run) -> set[Call | None]:
+    providers = run.shared(_Providers)
+    return {providers.sole(later, need) for later in run.calls for need in later.contract.requires}
+
+
+def again(call: Call, result: ToolResult, lap: int = 0) -> list[Step]:
+    """The same call and its result, under a new id."""
+    call_id = f"call_{blake2s(f'{call.step}/{lap}'.encode(), digest_size=12).hexdigest()}"
+    return [replace(call.made, call_id=call_id, batch=None), replace(result, call_id=call_id)]
 
 
 def sites(run: Run) -> Iterator[Site]:
@@ -79,12 +125,14 @@ def sites(run: Run) -> Iterator[Site]:
         batch_ends[call.batch] = max(batch_ends[call.batch], call.result_step or call.step)
     seen: Counter[str] = Counter()
     steps = run.trace.steps
+    past_results = list(range(len(steps) + 1))  # from each step, the first that is no result
+    for at in reversed(range(len(steps))):
+        if isinstance(steps[at], ToolResult):
+            past_results[at] = past_results[at + 1]
     for call in run.calls:
         seen[call.name] += 1
         if call.succeeded and call.result and call.result_step and call.payload:
-            resume = batch_ends[call.batch] + 1
-            while resume < len(steps) and isinstance(steps[resume], ToolResult):
-                resume += 1
+            resume = past_results[batch_ends[call.batch] + 1]
             repeated = successes[signatures[call]] > 1
             yield Site(
                 run, call, call.result, call.result_step, call.payload, seen[call.name], resume, repeated

@@ -23,10 +23,6 @@ def _without_call(site: Site, failures: Sequence[Any]) -> Edit:
     return Edit({site.call.step: (), site.result_step: ()})
 
 
-def _is_required(site: Site) -> bool:
-    return any(site.alone_meets(later, need) for later in site.run.calls for need in later.contract.requires)
-
-
 def _is_sole_write(site: Site) -> bool:
     return bool(site.call.contract.side_effecting) and not site.repeated and site.next_reply is not None
 
@@ -68,7 +64,7 @@ SLIPS = (
     Slip(
         "skip_required_call",
         "unmet-precondition",
-        _is_required,
+        lambda site: site.is_required,
         _without_call,
         "add an eval that fails when {tool} is not called",
     ),

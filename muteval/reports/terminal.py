@@ -1,6 +1,7 @@
 """The terminal report, and the progress bar."""
 
 import sys
+import textwrap
 from collections import Counter, defaultdict
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -12,9 +13,10 @@ from muteval.plan import Forecast
 from muteval.results import CARRIED_ON, MutantResult, Place, Results
 from muteval.scoring import Report
 from muteval.statistics import Rate
-from tracelint.kit import printable
+from tracelint.kit import built_in_rules, printable
 
 _LISTED = 10
+_WIDTH = 100  # columns
 _KIND_TITLES = {"side_effecting": "side-effecting", "read_only": "read-only", "undeclared": "undeclared"}
 _RISK_STYLES = {"high": "bold red", "medium": "yellow", "low": "cyan"}
 
@@ -104,43 +106,72 @@ def _table(
         yield f"  {'  '.join(padded).rstrip()}", "" if at else "dim"
 
 
+def _figures(
+    title: str, header: Sequence[str], rows: Sequence[Sequence[object]], apart: int = 0
+) -> Iterator[Line]:
+    """A table too wide for the page goes on below itself, from the column `apart` if one is given."""
+    widths = [max(cell_len(str(cell)) for cell in column) + 2 for column in zip(header, *rows, strict=True)]
+    parts: list[list[int]] = [[0]]
+    for column in range(1, len(header)):
+        full = sum(widths[at] for at in (*parts[-1], column)) > _WIDTH
+        if parts[-1][1:] and (full or (column == apart and sum(widths) > _WIDTH)):
+            parts.append([0])
+        parts[-1].append(column)
+    for part in parts:
+        cut = [[row[at] for at in part] for row in rows]
+        yield from _table(title if part is parts[0] else "", [header[at] for at in part], cut)
+
+
+def _wrapped(text: str, style: str) -> Iterator[Line]:
+    lines = textwrap.wrap(text, _WIDTH, initial_indent="  ", subsequent_indent="    ", break_on_hyphens=False)
+    return ((line, style) for line in lines)
+
+
 def _evals(report: Report) -> Iterator[Line]:
     kinds = list(report.by_kind)
     reporters = [one for one in report.evals if one.faults_seen is not None and not one.false_alarms.hits]
-    yield from _table(
+    judges = [
+        one for one in report.evals if one not in reporters and (one.exercised or one.false_alarms.hits)
+    ]
+    yield from _figures(
         "Rules and evals: rate on the mutants meant for each, at any severity, with 95% intervals",
         ["", *(_KIND_TITLES[kind] for kind in kinds), "kills", "fail CI", "unique", "false alarms"],
-        (
+        [
             [
                 one.name,
                 *(_rate(one.meant.get(kind)) for kind in kinds),
                 *(one.kills, one.blocking_kills, one.unique_kills, _rate(one.false_alarms, interval=False)),
             ]
-            for one in report.evals
-            if one not in reporters
-        ),
+            for one in judges
+        ],
+        apart=1 + len(kinds),
     )
     for one in reporters:
-        yield (
-            f"  {one.name} saw the fault in {one.faults_seen} mutants. It says the same of an agent that "
+        yield from _wrapped(
+            f"{one.name} saw the fault in {one.faults_seen} mutants. It says the same of an agent that "
             "copes, so it earns no kill and no false alarm.",
             "",
         )
     if spared := [printable(e.name) for e in report.evals if e.reacted and not (e.meant or e.kills)]:
-        yield (
-            f"  Nothing to catch, since the agent reacted to each mutant meant for it: {', '.join(spared)}",
+        yield from _wrapped(
+            f"Nothing to catch, since the agent reacted to each mutant meant for it: {', '.join(spared)}",
             "",
         )
-    if idle := [printable(one.name) for one in report.evals if not one.exercised]:
-        yield f"  Exercised by no mutant: {', '.join(idle)}", "yellow"
+    # A rule waits for mutants of its own kind, but any other eval has judged them all.
+    rules = built_in_rules()
+    idle = [one.name for one in report.evals if not one.exercised]
+    if blind := [printable(name) for name in idle if name not in rules]:
+        yield from _wrapped(f"Judged every mutant and caught nothing: {', '.join(blind)}", "yellow")
+    if waiting := [printable(name) for name in idle if name in rules]:
+        yield from _wrapped(f"Exercised by no mutant: {', '.join(waiting)}", "yellow")
 
 
 def _operators(report: Report) -> Iterator[Line]:
     kinds = list(report.by_kind)
-    yield from _table(
+    yield from _figures(
         "Operators: mutants that would fail CI",
         ["", *(_KIND_TITLES[kind] for kind in kinds), "false alarms"],
-        (
+        [
             [
                 one.name,
                 *(_rate(one.killed.get(kind)) for kind in kinds),
@@ -148,20 +179,20 @@ def _operators(report: Report) -> Iterator[Line]:
             ]
             for one in report.operators
             if one.killed
-        ),
+        ],
     )
     if unused := [one.name for one in report.operators if not one.killed]:
-        yield f"  No mutant from: {', '.join(unused)}", "yellow"
+        yield from _wrapped(f"No mutant from: {', '.join(unused)}", "yellow")
 
 
 def _matrix(report: Report) -> Iterator[Line]:
     evals = [one for one in report.evals if one.kills]
     if not evals:
         return
-    yield from _table(
+    yield from _figures(
         "Matrix: mutants caught at any severity",
         ["", "mutants", *(f"({number})" for number in range(1, len(evals) + 1))],
-        (
+        [
             [
                 operator.name,
                 sum(rate.total for rate in operator.killed.values()),
@@ -169,9 +200,10 @@ def _matrix(report: Report) -> Iterator[Line]:
             ]
             for operator in report.operators
             if operator.killed
-        ),
+        ],
     )
-    yield "  " + "  ".join(f"({at}) {printable(one.name)}" for at, one in enumerate(evals, 1)), "dim"
+    legend = "  ".join(f"({at})\0{printable(one.name)}" for at, one in enumerate(evals, 1))
+    yield from ((line.replace("\0", " "), style) for line, style in _wrapped(legend, "dim"))
 
 
 def _where(place: Place) -> str:

@@ -1,0 +1,90 @@
+"""When two calls ask the same, and when they were answered the same."""
+
+import json
+from typing import Any
+
+from tracelint.claims.subjects import name_words
+from tracelint.run import Call, Run
+
+_KEY_NAMES = {
+    "idempotencykey",
+    "idempotencytoken",
+    "idempotencyid",
+    "xidempotencykey",
+    "idempotentkey",
+    "clienttoken",
+    "clientrequestid",
+    "clientrequesttoken",
+    "requestid",
+    "dedupkey",
+    "dedupekey",
+    "deduplicationid",
+    "messagededuplicationid",
+}
+_encode = json.JSONEncoder(sort_keys=True, default=str).encode
+
+
+def key_argument(call: Call) -> str | None:
+    """The argument that holds a write's idempotency key: the declared one, or one with a usual name."""
+    if call.contract.idempotency_key or not call.contract.side_effecting:
+        return call.contract.idempotency_key
+    for name in call.args:
+        words = name_words(name)
+        # To approve_request, `request_id` names the thing to approve.
+        names_thing = words == ("request", "id") and (
+            len(call.args) == 1 or "request" in name_words(call.name)
+        )
+        if "".join(words) in _KEY_NAMES and not names_thing and name not in call.contract.identity:
+            return name
+    return None
+
+
+def key_of(call: Call) -> Any:
+    name = key_argument(call)
+    return call.args.get(name) if name else None
+
+
+def is_repeatable(call: Call) -> bool:
+    """Whether a write may be sent again just as it is."""
+    return call.contract.idempotent or call.contract.polling or key_of(call) not in (None, "")
+
+
+def is_toggle(call: Call) -> bool:
+    return not {"toggle", "flip"}.isdisjoint(name_words(call.name))
+
+
+def repeated_requests(run: Run) -> dict[Call, int]:
+    """The calls whose request is made more than once, in order, each with a number for that request.
+
+    An idempotency key is no part of a request. Most runs repeat nothing, and then no check has work to do.
+    """
+    first: dict[tuple[str, str], int] = {}
+    numbers: dict[Call, int] = {}
+    for call in run.calls:
+        if call.made.args_unavailable is None:
+            key = key_argument(call)
+            args = {name: value for name, value in call.args.items() if name != key} if key else call.args
+            numbers[call] = first.setdefault((call.name, call.made.raw_text or _spelled(args)), call.step)
+    repeated = {number for call, number in numbers.items() if number != call.step}
+    return {call: number for call, number in numbers.items() if number in repeated}
+
+
+def _spelled(args: dict[str, Any]) -> str:
+    try:
+        return _encode(args)
+    except TypeError:  # keys that cannot be sorted, in a trace built in Python
+        return repr(args)
+
+
+def has_answer(call: Call) -> bool:
+    return call.result is not None and (call.failed or not call.result.content_unavailable)
+
+
+def same_answer(one: Call, other: Call) -> bool:
+    if not (one.result and other.result and one.payload and other.payload):
+        return False
+    return (
+        one.failed == other.failed
+        and one.result.error == other.result.error
+        and one.payload.value == other.payload.value
+    )
