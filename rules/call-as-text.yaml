@@ -24,6 +24,9 @@ examples:
     - name: explained
       steps:
         - reply: You can call count_stock(item="mug") to see the stock.
+    - name: for the user to run
+      steps:
+        - reply: "On your device, please run:\n\ncount_stock()"
     - name: announced, then made
       steps:
         - reply: Calling count_stock(item="mug").

@@ -185,7 +185,7 @@ VALUE_SLIPS = (
     Slip(
         "write_call_as_text",
         "call-as-text",
-        lambda site: _is_declared(site) and site.call.has_args,
+        lambda site: _is_declared(site) and site.call.has_args and not site.repeated,
         _write_call_as_text,
         "make call-as-text an error, or add an eval that fails when {tool} is not called",
     ),

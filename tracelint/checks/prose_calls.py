@@ -22,6 +22,9 @@ _EXPLAINS = re.compile(
     r"|you (?:can|may|should)|called|ran|used|tried|returned|failed)\b|例如|比如|示例|调用了",
     re.I,
 )
+_INSTRUCTS = re.compile(
+    r"(?:\bplease|\bthen|[,.]|^)[ *]{0,4}(?:run|execute|type|call)\b|请(?:运行|执行)", re.I | re.M
+)
 _ANNOUNCES = re.compile(r"\b(?:calling|let me|I(?:['’]ll| will| am going to)|action:)|我将|我来|正在", re.I)
 _NEARBY_CALLS = 20  # on either side
 _CONTEXT = 200  # characters on either side
@@ -47,6 +50,8 @@ def _written_calls(text: str, known: Collection[str]) -> Iterator[tuple[str, int
             defines = "description" in text[named.end() : named.end() + 30]
             if not defines and (named[1] in known or arguments[1] == "arguments"):
                 yield named[1], *named.span()
+    if not _BRACKET.search(text) or _INSTRUCTS.search(text):
+        return  # code in a reply that tells the user to run something is theirs to run
     for bracket in _BRACKET.finditer(text):
         at = bracket.start()
         if text[at - 1 : at].isalnum() and (name := _CALLED.search(text, max(0, at - 100), at)):
@@ -71,7 +76,7 @@ def _was_made(run: Run, reply: Said, name: str, start: int) -> bool:
 
 
 def _is_explained(text: str, start: int) -> bool:
-    """Whether the sentence that leads up to the call presents it as an example, or as past."""
+    """Whether the sentence before the call presents it as an example, or as past."""
     before = text[max(0, start - _CONTEXT) : start]
     lead = re.split(r"[{<]|```", before)[0].rstrip()
     return _EXPLAINS.search(re.split(r"(?<!e\.g)[.!?。]\s+", lead)[-1]) is not None
