@@ -87,6 +87,15 @@ def test_a_mistake_is_named_with_its_line(write, settings, line, message):
     assert f"tracelint.toml:{line}: " in done.stderr and message in done.stderr
 
 
+def test_the_report_goes_to_a_file_that_is_no_input():
+    for _ in range(2):
+        done = check("--output-format", "json", "--output-file", "traces/report.json")
+        assert (done.exit_code, done.stdout) == (1, "")
+        assert json.loads(Path("traces/report.json").read_text())["summary"]["runs"] == 2
+    assert check("--output-file", "contracts.yaml").exit_code == 2
+    assert "charge_card" in Path("contracts.yaml").read_text()
+
+
 def test_ignored_findings_are_counted(write):
     write("tracelint.toml", BASE + IGNORE)
     assert "1 ignored" in check().stdout

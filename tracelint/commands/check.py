@@ -2,7 +2,10 @@
 
 import os
 import sys
-from typing import TYPE_CHECKING, Annotated, Any
+from collections.abc import Iterable
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, TextIO
 
 import typer
 
@@ -60,6 +63,7 @@ def check(
     force_exclude: Annotated[
         bool, _option("--force-exclude", None, "Apply `exclude` to named files too.")
     ] = False,
+    output_file: Annotated[str | None, _option("--output-file", "FILE", "Write the report here.")] = None,
     statistics: Annotated[bool, _option("--statistics", None, "Count findings by rule and tool.")] = False,
     changed: Annotated[
         bool, _option("--changed", None, "For hooks: the files are a commit's; lint the traces they affect.")
@@ -90,7 +94,7 @@ def check(
         linter = settings.linter(
             contracts[0] if contracts else None, rules or (), _names(select), _names(ignore)
         )
-        in_use = [*(contracts or ()), *(rules or ()), baseline]
+        in_use = [*(contracts or ()), *(rules or ()), baseline, output_file]
         if changed:
             from tracelint.changes import affected_traces
 
@@ -106,8 +110,10 @@ def check(
         if accepted:
             results = accepted.sift(results)
         show_notes = notes or fail_on == "note"
-        reporter = reporter_for(output_format, sys.stdout, show_notes, linter.rules, fail_on, statistics)
-        totals = write_report(results, reporter)
+        inputs = (*paths, *in_use[:-1], settings.path, settings.contracts, settings.baseline, *settings.rules)
+        with _output(output_file, inputs) as out:
+            reporter = reporter_for(output_format, out, show_notes, linter.rules, fail_on, statistics)
+            totals = write_report(results, reporter)
         sys.stdout.flush()
         weakened = False
         if errors.count and update_baseline:
@@ -124,6 +130,18 @@ def check(
             weakened = accepted is not None and _close_baseline(accepted, reach, update_baseline, errors)
     if fail_on != "never" and (weakened or totals.reaches(fail_on)):
         raise typer.Exit(FINDINGS)
+
+
+def _output(path: str | None, inputs: Iterable[str | Path | None]) -> AbstractContextManager[TextIO]:
+    if path is None or path == "-":
+        return nullcontext(sys.stdout)
+    if os.path.realpath(path) in {os.path.realpath(name) for name in inputs if name}:
+        raise InputError("is an input of this check, so the report cannot replace it", path)
+    try:
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+        return Path(path).open("w", encoding="utf-8", errors="backslashreplace")
+    except OSError as error:
+        raise InputError(f"cannot be written: {error.strerror}", path) from None
 
 
 def _names(flags: list[str] | None) -> list[str]:
