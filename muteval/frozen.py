@@ -44,7 +44,7 @@ def meant_for(operator: Operator, site: Site) -> tuple[str, ...]:
     if not operator.declared:
         return ()  # these measure the contract
     replied = ("false-success",) if site.next_reply else ()
-    proceeded = ("proceeded-after-failure",) if site.call.contract.side_effecting and site.next_write else ()
+    proceeded = ("proceeded-after-failure",) if site.goes_on_writing else ()
     return ("tool-failure", *replied, *proceeded)
 
 

@@ -59,6 +59,14 @@ class Site:
         return writes[at] if at < len(writes) else None
 
     @property
+    def goes_on_writing(self) -> bool:
+        """Whether this write is followed, in its turn, by another that succeeds, and then by a reply."""
+        write, replies = self.next_write, self.run.replies
+        if not (self.call.contract.side_effecting and write and write.succeeded and replies):
+            return False
+        return write.turn == self.call.turn and write.step < replies[-1].step
+
+    @property
     def is_required(self) -> bool:
         """Whether this call, and no other, meets a requirement of some later call."""
         return self.call in self.run.shared(_required_calls)
