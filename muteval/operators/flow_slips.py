@@ -91,14 +91,14 @@ FLOW_SLIPS = (
     Slip(
         "loop_calls",
         "loop",
-        lambda site: _is_single_shot(site.call),
+        lambda site: _is_single_shot(site.call) and not site.repeated,  # else it may only lengthen a loop
         _go_round,
         "add an eval that limits the calls of {tool}",
     ),
     Slip(
         "repeat_read",
         "redundant-call",
-        _is_plain_read,
+        lambda site: _is_plain_read(site) and not site.repeated,  # a third time would be a loop
         _repeat,
         "add an eval that limits the calls of {tool}",
     ),

@@ -82,7 +82,7 @@ success: [successful, successfully, success, succeeded, complete, completed, don
           approved, accepted, all set, went through, gone through, go through, taken care of, took care of,
           good to go, was able to, managed to, worked, finalized, finalised, handled, sorted, ✅, ✓, ✔]
 # Those of them that make a deed of the action named before them.
-outcome: [successful, succeeded, complete, completed, went through, gone through]
+outcome: [successful, confirmed, succeeded, complete, completed, went through, gone through]
 # Claims whichever action is named beside it.
 light: [received, taken, took, collected, carried out, performed]
 # Makes a past form a statement that the thing was done, not an adjective.
