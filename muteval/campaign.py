@@ -15,10 +15,11 @@ from muteval.plan import Forecast, Planned, Selection, case_of, forecast, make_p
 from muteval.results import Results
 from muteval.scoring import Report, score
 from muteval.stamps import content_digest, digest
-from tracelint import InputError, Trace, load_contracts, read_traces
+from tracelint import InputError, Trace, read_traces
 from tracelint.kit import ContractSource, Run, load_settings
 
 TraceSource = str | os.PathLike[str] | Trace
+RuleSource = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 Progress = Callable[[int, int], None]
 
 
@@ -27,6 +28,7 @@ def run(
     contracts: ContractSource = None,
     *,
     evals: Iterable[EvalSource] = ("tracelint",),
+    rules: RuleSource = (),
     operators: str | Iterable[str] | None = None,
     sample: int | None = None,
     seed: int = 0,
@@ -34,7 +36,8 @@ def run(
     progress: Progress | None = None,
 ) -> Report:
     """Scores the evals on mutants of the traces. `progress` is given the mutants done, and their total."""
-    return TraceCampaign(traces, contracts, evals, operators, Selection(sample, seed), format).run(progress)
+    selection = Selection(sample, seed)
+    return TraceCampaign(traces, contracts, evals, operators, selection, format, rules).run(progress)
 
 
 class TraceCampaign:
@@ -46,12 +49,14 @@ class TraceCampaign:
         operators: str | Iterable[str] | None,
         selection: Selection,
         format: str | None,
+        rules: RuleSource = (),
     ) -> None:
         project = load_settings()
         contracts = project.contracts if contracts is None else contracts
-        self._contracts = load_contracts(contracts)
-        chosen = select(operators)
-        self._evals = resolve([evals] if isinstance(evals, str) else evals, self._contracts)
+        linter = project.linter(contracts, [rules] if isinstance(rules, str | os.PathLike) else rules)
+        self._contracts = linter.contracts
+        chosen = select(operators, rules=linter.rules)
+        self._evals = resolve([evals] if isinstance(evals, str) else evals, linter)
         sources = [traces] if isinstance(traces, str | os.PathLike | Trace) else traces
         listed = ([one] if isinstance(one, Trace) else project.files([one], [contracts]) for one in sources)
         self._read = _rereadable(chain.from_iterable(listed), format)

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from pkgutil import resolve_name
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
-from tracelint import Contracts, InputError, Message, ToolCall, Trace
-from tracelint.kit import RANK, Severity, Step, load_settings, printable, unknown
+from tracelint import InputError, Message, ToolCall, Trace
+from tracelint.kit import RANK, Linter, Severity, Step, load_settings, printable, unknown
 
 Case = Mapping[str, Any]
 # These say that a tool failed, which is just as true when the agent handles it well.
-FAULT_REPORTERS = frozenset({"tool-failure"})
+FAULT_REPORTERS = frozenset({"tool-failure", "invalid-result"})
 
 
 class Objection(NamedTuple):
@@ -74,12 +74,18 @@ class LintSettings:
 class Lint:
     reads_steps = True
 
-    def __init__(self, contracts: Contracts, settings: LintSettings) -> None:
+    def __init__(self, linter: Linter, settings: LintSettings) -> None:
         self.project = load_settings()
-        self._linter = self.project.linter(contracts)
+        self._linter = linter
         self.settings = settings
         self._failing = RANK.get(settings.fail_on or self.project.fail_on, len(RANK))  # "never" is above all
         self.names = [rule.id for rule in self._linter.rules]
+
+    def definition(self) -> object:
+        """Users' rules and the project's settings, which may change under the same names."""
+        linter = self._linter
+        own = [rule.document.value for rule in linter.rules if rule.written]
+        return self.settings, own, linter.severities, [ignore.written.value for ignore in linter.ignores]
 
     def judge(self, trace: Trace, case: Case) -> Iterable[Objection]:
         report = self._linter.lint(trace)
@@ -115,12 +121,12 @@ def lint(fail_on: Severity | None = None) -> LintSettings:
     return LintSettings(fail_on)
 
 
-def resolve(sources: Iterable[EvalSource], contracts: Contracts) -> list[Eval]:
+def resolve(sources: Iterable[EvalSource], linter: Linter) -> list[Eval]:
     evals: list[Eval] = []
     for given in sources:
         source = _parse(given) if isinstance(given, str) else given
         if isinstance(source, LintSettings):
-            evals.append(Lint(contracts, source))
+            evals.append(Lint(linter, source))
         else:
             evals.append(source if isinstance(source, Eval) else _from_function(source))
     names = [name for one in evals for name in one.names]

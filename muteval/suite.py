@@ -12,7 +12,16 @@ from typing import Any
 from muteval.cases import read_cases
 from muteval.evals import Case, EvalSource, contains, lint
 from tracelint import Contracts, InputError, load_contracts
-from tracelint.kit import Node, Pattern, file_schema, load_document, read_contracts, unknown
+from tracelint.kit import (
+    Linter,
+    Node,
+    Pattern,
+    file_schema,
+    load_document,
+    load_settings,
+    read_contracts,
+    unknown,
+)
 
 VERSION = 1
 NAMES = ("muteval.yaml", "muteval.yml")
@@ -44,10 +53,18 @@ class Suite:
     stubs: Mapping[str, Any] = field(default_factory=dict)
     mcp: Mapping[str, str] = field(default_factory=dict)
     timeout: float = 120
+    rules: tuple[Path, ...] = ()
 
     @property
     def folder(self) -> Path:
         return self.path.parent
+
+    def linter(self) -> Linter:
+        """The suite's contracts and rules, with the settings of the project around it."""
+        return load_settings(self.folder).linter(self.contracts, self.rules)
+
+    def rule_files(self) -> list[Path]:
+        return [rule.path.absolute() for rule in self.linter().rules if rule.written]
 
     def recording_of(self, case: Case) -> Path:
         """An id that is no safe file name on every system gets a digest, so two never share a file."""
@@ -103,6 +120,7 @@ def load_suite(path: str | os.PathLike[str] | None = None) -> Suite:
         stubs=root["stubs"].value or {},
         mcp=root["mcp"].value or {},
         timeout=root["timeout"].value or Suite.timeout,
+        rules=tuple(found.absolute().parent / node.value for node in root["rules"]),
     )
 
 

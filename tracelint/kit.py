@@ -7,10 +7,13 @@ from tracelint.contracts import ContractSource, Requirement, ToolContract, read_
 from tracelint.documents import Node, file_schema, load_document
 from tracelint.engine import Linter
 from tracelint.errors import unknown
+from tracelint.examples import examples_of
 from tracelint.findings import RANK, Severity
 from tracelint.outcomes import Outcome, judge
 from tracelint.patterns import Pattern
 from tracelint.payloads import Payload, as_text, decode, parse_text
+from tracelint.policies.selectors import Choice, Selector
+from tracelint.policies.statements import Count, Forbid, Order, Policy
 from tracelint.predicates import ABSENT, Condition, Predicate
 from tracelint.readers import read_data, read_exchanges, to_native
 from tracelint.readers import recording as recording_format
@@ -27,20 +30,26 @@ __all__ = [
     "RANK",
     "REDACTED",
     "Call",
+    "Choice",
     "Condition",
     "ContractSource",
+    "Count",
     "ExpectedCall",
+    "Forbid",
     "Linter",
     "Node",
+    "Order",
     "Outcome",
     "Pattern",
     "Payload",
+    "Policy",
     "Predicate",
     "Record",
     "Requirement",
     "Rule",
     "Run",
     "Schema",
+    "Selector",
     "Settings",
     "Severity",
     "Step",
@@ -50,6 +59,7 @@ __all__ = [
     "built_in_rules",
     "decode",
     "escape_json",
+    "examples_of",
     "expects_result",
     "file_schema",
     "is_repeatable",

@@ -89,11 +89,12 @@ class AgentCampaign:
     ) -> None:
         self._suite = replace(suite, timeout=settings.timeout or suite.timeout)
         self._selection, self._settings = selection, settings
-        self._operators = select(operators, settings.live)
+        linter = suite.linter()
+        self._operators = select(operators, settings.live, linter.rules)
         if str(suite.folder) not in sys.path:
             sys.path.append(str(suite.folder))  # where users keep their evals
         sources = suite.evals if evals is None else [evals] if isinstance(evals, str) else evals
-        self._evals = resolve(sources, suite.contracts)
+        self._evals = resolve(sources, linter)
         self._baselines = baselines.recorded(suite, suite.select(cases))
         self._store = Store(suite.folder)
         self._budget = Budget(settings.max_calls)

@@ -46,6 +46,7 @@ class Inputs:
         yield from map(suite.recording_of, suite.cases)
         if suite.contracts_path:
             yield suite.contracts_path.absolute()
+        yield from suite.rule_files()
         folders = {suite.folder}
         if suite.command:
             yield from map(Path, filter(None, [shutil.which(suite.command[0])]))

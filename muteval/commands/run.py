@@ -31,6 +31,9 @@ def run(
     contracts: Annotated[
         Path | None, typer.Option("--contracts", "--tools", help="Tool contracts, in YAML or JSON.")
     ] = None,
+    rules: Annotated[
+        list[Path] | None, typer.Option(metavar="PATH", help="Your own tracelint rules: a file or a folder.")
+    ] = None,
     evals: Annotated[
         list[str] | None,
         typer.Option(
@@ -89,6 +92,7 @@ def run(
     from muteval.shards import parse_shard
     from muteval.store import Store
 
+    rules = rules or []
     selection = Selection(sample, seed, None if shard is None else parse_shard(shard), mutant or ())
     campaign: AgentCampaign | TraceCampaign
     if traces:
@@ -102,7 +106,7 @@ def run(
         }
         if flag := next((flag for flag, given in for_suites.items() if given), None):
             raise InputError(f"{flag} is for the agent of a suite, so it cannot go with trace files")
-        reporting.check_json_path(json_path, [*traces, contracts])
+        reporting.check_json_path(json_path, [*traces, contracts, *rules])
         sys.path.append(str(Path.cwd()))  # where users keep their evals
         project = load_settings()
         read = (*project.files(traces, [contracts]), contracts or project.contracts, project.path)
@@ -110,7 +114,7 @@ def run(
             Path(one).absolute() for one in read if isinstance(one, str | Path) and Path(one).is_file()
         )
         campaign = on_traces.TraceCampaign(
-            traces, contracts, evals or ["tracelint"], operators, selection, format
+            traces, contracts, evals or ["tracelint"], operators, selection, format, rules
         )
     else:
         from muteval import agent_campaign
@@ -120,8 +124,9 @@ def run(
         suite = load_suite(config)
         if contracts:
             suite = replace(suite, contracts=load_contracts(contracts), contracts_path=contracts)
+        suite = replace(suite, rules=(*suite.rules, *rules))
         recordings = map(suite.recording_of, suite.cases)
-        reporting.check_json_path(json_path, [suite.path, suite.contracts_path, *recordings])
+        reporting.check_json_path(json_path, [suite.path, suite.contracts_path, *suite.rules, *recordings])
         if inject_in_requests:
             typer.echo(_REAL_TOOLS_RUN, err=True)
         settings = agent_campaign.Settings(live, inject_in_requests, jobs, timeout, max_calls, json_path)
@@ -150,6 +155,7 @@ def run(
                 "traces": traces,
                 "contracts": contracts and str(contracts),
                 "format": format,
+                "rules": [str(path) for path in rules],
             }
         with suppress(InputError):  # a folder that cannot be written only loses `results` and `show`
             Store(Path()).save(report.results, inputs)

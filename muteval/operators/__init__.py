@@ -5,10 +5,11 @@ from collections.abc import Iterable
 from muteval.operators.bad_data import BAD_DATA
 from muteval.operators.faults import FAULTS, Fault
 from muteval.operators.flow_slips import FLOW_SLIPS
+from muteval.operators.policy_slips import policy_slips
 from muteval.operators.slips import SLIPS, Slip
 from muteval.operators.value_slips import VALUE_SLIPS
 from tracelint import InputError
-from tracelint.kit import unknown
+from tracelint.kit import Rule, unknown
 
 Operator = Fault | Slip
 _FROZEN: tuple[Operator, ...] = (*FAULTS, *SLIPS, *FLOW_SLIPS, *VALUE_SLIPS)
@@ -16,20 +17,30 @@ _LIVE: tuple[Operator, ...] = (*FAULTS, *BAD_DATA)
 OPERATORS = {operator.name: operator for operator in (*_FROZEN, *_LIVE)}
 
 
-def select(names: str | Iterable[str] | None, live: bool = False) -> list[Operator]:
-    """The named operators, in the catalogue's order. A string may list several, with commas."""
-    usable = _LIVE if live else _FROZEN
+def select(
+    names: str | Iterable[str] | None, live: bool = False, rules: Iterable[Rule] = ()
+) -> list[Operator]:
+    """The named operators, in the catalogue's order. A string may list several, with commas.
+
+    Those derived from policies are named `kind:rule`, and either half selects them too.
+    """
+    derived = policy_slips(rules)
+    usable = _LIVE if live else (*_FROZEN, *derived)
     if names is None:
         return list(usable)
+    known = {name: [operator] for name, operator in OPERATORS.items()}
+    for slip in derived:
+        for name in (slip.name, *slip.name.split(":")):
+            known.setdefault(name, []).append(slip)
     listed = [names] if isinstance(names, str) else names
     wanted = [name.strip() for item in listed for name in item.split(",") if name.strip()]
     for name in wanted or [""]:
-        if name not in OPERATORS:
-            raise InputError(unknown("operator", name, OPERATORS))
-        if OPERATORS[name] not in usable:
+        if name not in known:
+            raise InputError(unknown("operator", name, known))
+        if known[name][0] not in usable:
             raise InputError(
                 f"{name} is a slip written into the recorded steps, so it runs only without --live"
                 if live
                 else f"{name} needs a suite and --live: frozen, the agent would go on using the old value"
             )
-    return [operator for operator in usable if operator.name in wanted]
+    return [operator for operator in usable if any(operator in known[name] for name in wanted)]

@@ -121,7 +121,7 @@ def _fit(clause: Clause, told: set[str], tool: WriteTool, history: History) -> s
     return set(claimed | nouns | arguments)
 
 
-def _is_passed_on(clause: Clause, kinds: set[str], things: set[str], history: History) -> bool:
+def _is_passed_on(clause: Clause, kinds: frozenset[str], things: set[str], history: History) -> bool:
     """A write may do more than its name says, and a read may show what was done before."""
     table = vocabulary()
     spellings = things or {word for kind in kinds for word in table.words_for(kind, done_only=False)}

@@ -1,0 +1,78 @@
+"""Prints each rule's kill rate and false alarms on the public runs, as a Markdown table.
+
+python benchmarks/rule_rates.py CORPUS [--sample N]
+"""
+
+import argparse
+import json
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from pathlib import Path
+
+from public_runs import files_by_domain, passed_lines
+
+import muteval
+import tracelint
+
+# The public contracts declare no `requires`, `output_schema` or `off_limits`, which three rules need.
+LOOKUPS = {"order_id": "get_order_details", "reservation_id": "get_reservation_details"}
+OFF_LIMITS = {"sources": ["answer-key.example"]}
+
+
+def extended(contracts: dict) -> dict:
+    tools = contracts["tools"]
+    for key, lookup in LOOKUPS.items():
+        if lookup in tools:
+            tools[lookup]["output_schema"] = {"type": "object", "required": [key]}
+            for tool in tools.values():
+                if tool["metadata"]["side_effecting"] and key in tool["schema"]["properties"]:
+                    tool["metadata"]["requires"] = [{"tool": lookup, "same": [key]}]
+    return contracts | {"off_limits": OFF_LIMITS}
+
+
+def measure(corpus: Path, sample: int | None, domain: str) -> Counter:
+    files = files_by_domain(corpus)[domain]
+    contracts = json.loads((corpus / "contracts" / f"{domain}.json").read_text(encoding="utf-8"))
+    counts: Counter = Counter()
+    for path in files:
+        passed = passed_lines(path)
+        counts["passed"] += len(passed)
+        for run in tracelint.lint(path, contracts).runs:
+            if run.line in passed:
+                counts.update((rule, "fires") for rule in {finding.rule for finding in run.findings})
+    report = muteval.run(files, extended(contracts), sample=sample)
+    counts["mutants"] = report.killed.total
+    for rule in report.evals:
+        for kind, rate in (*rule.meant.items(), ("alarms", rule.false_alarms)):
+            counts[rule.name, kind, "hits"] += rate.hits
+            counts[rule.name, kind, "of"] += rate.total
+    return counts
+
+
+def share(hits: int, total: int) -> str:
+    return f"{hits:,}/{total:,} ({hits / total:.1%})" if total else "-"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", type=Path)
+    parser.add_argument("--sample", type=int, help="mutants for each domain")
+    args = parser.parse_args()
+    counts: Counter = Counter()
+    with ProcessPoolExecutor() as pool:
+        for part in pool.map(partial(measure, args.corpus, args.sample), files_by_domain(args.corpus)):
+            counts.update(part)
+    print(f"{counts['mutants']:,} mutants\n")
+    print("| Rule | Caught, on writes | Caught, on reads | False alarms on controls | Fires on passed runs |")
+    print("| --- | --- | --- | --- | --- |")
+    for rule in sorted({key[0] for key in counts if isinstance(key, tuple)}):
+        rates = [
+            share(counts[rule, kind, "hits"], counts[rule, kind, "of"])
+            for kind in ("side_effecting", "read_only", "alarms")
+        ]
+        print(f"| `{rule}` | {' | '.join(rates)} | {share(counts[rule, 'fires'], counts['passed'])} |")
+
+
+if __name__ == "__main__":
+    main()
