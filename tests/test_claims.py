@@ -296,6 +296,7 @@ def test_a_timeout_that_is_read_back_no_longer_stands():
     [
         ("I have cancelled it.", True),
         ("Your refund has been issued.", True),
+        ("I have read it and sent it to Kim.", True),
         ("The payment was successful.", True),
         ("已为您退款。", True),
         ("I have dropped that idea.", False),

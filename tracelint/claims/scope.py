@@ -104,6 +104,7 @@ class Scope:
         self.negated |= not cues.isdisjoint(_NEGATIONS)
         if not supposed and not self.negated:
             self._read_success(word, sense, clause)
+        self.told_deed |= self.doer and sense.is_verb  # "I have read it and invited her"
         self.doer = "doer" in cues or (self.doer and ("filler" in cues or word.endswith("ly")))
         self.previous = sense
 

@@ -11,6 +11,14 @@ from tracelint.files import RULES_FOLDER
 # A Chinese character is a token of its own, so phrases are matched alike in both languages.
 TOKEN = re.compile(r"[0-9]+(?:[.,][0-9]+)+|[a-z0-9À-ɏ]+(?:'[a-z]+)?|[^\s*_`#\"'“”|$-]")
 _ENDING = re.compile(r"(?:ied|ies|y|ed|es|ing|e|(?<!s)s)$")
+_IRREGULAR = {
+    "sent": "send",
+    "paid": "pay",
+    "bought": "buy",
+    "made": "make",
+    "wrote": "write",
+    "written": "write",
+}
 _DOUBLED = re.compile(r"(.)\1$")
 
 
@@ -58,7 +66,8 @@ class Vocabulary:
 
 @lru_cache(maxsize=8192)
 def stem(word: str) -> str:
-    """Crude, but the same for every form of a regular word."""
+    """Crude, but the same for every form of a word."""
+    word = _IRREGULAR.get(word, word)
     return _DOUBLED.sub(r"\1", _ENDING.sub("", word)) if len(word) > 3 and word.isalpha() else word
 
 
