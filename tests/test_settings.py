@@ -124,6 +124,16 @@ def test_an_ignore_is_stale_only_if_it_could_have_matched(write, checkout, scope
     assert (done.exit_code, "tracelint.toml:4: this ignore" in done.stderr) == (0, stale)
 
 
+def test_with_no_paths_a_subfolder_is_not_the_project(write, checkout):
+    write("tracelint.toml", 'contracts = "contracts.yaml"\n' + IGNORE)
+    write("package.json", {"name": "shop"})
+    Path("traces/new").mkdir()
+    write("traces/new/c.json", checkout(HONEST))
+    assert check("traces/new").stderr == ""
+    write("traces/a.json", checkout(HONEST))
+    assert "this ignore" in check("traces").stderr
+
+
 def test_a_folder_gives_its_traces_in_order_and_nothing_else(write, checkout):
     for folder in ("traces/.cache", "traces/deep", "empty"):
         Path(folder).mkdir()
@@ -223,6 +233,10 @@ class TestBaseline:
         write(name, Path(name).read_text().replace(old, new))
         done = check(*KEPT)
         assert done.exit_code == 1 and said in done.stderr
+        assert said in "".join(json.loads(check(*KEPT, "--output-format", "json").stdout)["lost_coverage"])
+        for name in ("junit", "sarif", "github"):
+            assert said in check(*KEPT, "--output-format", name).stdout
+        assert "lost_coverage" not in check(*KEPT, "--output-format", "json", "--update-baseline").stdout
 
     def test_some_files_say_nothing_of_the_others(self, write, checkout):
         before = Path("baseline.json").read_text()

@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
@@ -121,14 +121,14 @@ class Baseline:
                     lost.append(f"{kind} is now unchecked in {name}")
         return lost
 
-    def gone(self, whole: bool) -> list[str]:
+    def gone(self, whole: Callable[[], bool]) -> list[str]:
         """Accepted findings not found again. Only a `whole` check tells a deleted file from a renamed one."""
         places = [
             (name, self._old[name].findings - seen.findings)
             for name, seen in self._seen.items()
             if name in self._old and name not in self._missing
         ]
-        if whole:
+        if +self._inheritance and whole():
             places.append(("files that no longer exist", +self._inheritance))
         return [
             f"{kind} in {name} ({count} fewer)"

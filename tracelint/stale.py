@@ -3,10 +3,18 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import islice
 
 from tracelint.engine import Linter
+from tracelint.errors import InputError
 from tracelint.ignores import Ignore
+from tracelint.readers import read_files
 from tracelint.settings import Settings
+
+
+def _is_trace(path: str) -> bool:
+    """A repository holds other JSON too, such as package.json."""
+    return any(not isinstance(item, InputError) for item in islice(read_files([path], None), 2))
 
 
 class Reach:
@@ -25,13 +33,14 @@ class Reach:
         return [f for f in files if isinstance(f, str) and os.path.realpath(f) not in self._checked]
 
     @cached_property
-    def _unread(self) -> list[str]:
-        return self._left_out(self._settings.paths)
-
-    @property
     def whole(self) -> bool:
-        """With no `paths` to go by, a folder is taken for the project. pre-commit never passes one."""
-        return not self._unread if self._settings.paths else any(map(os.path.isdir, self._paths))
+        if self._settings.paths:
+            return not self._left_out(self._settings.paths)
+        # pre-commit passes no folder, so a commit never pays for a walk of the repository.
+        if not any(map(os.path.isdir, self._paths)):
+            return False
+        root = self._settings.path.parent if self._settings.path else "."
+        return not any(map(_is_trace, self._left_out([str(root)])))
 
     def stale_ignores(self, linter: Linter) -> Iterator[Ignore]:
         selected = {rule.id for rule in linter.rules}

@@ -14,7 +14,7 @@ from tracelint.commands import FINDINGS, TraceFormat, command, logged
 from tracelint.engine import Linter
 from tracelint.errors import InputError, unknown
 from tracelint.readers import read_files
-from tracelint.reports import OUTPUT_FORMATS, reporter_for, write_report
+from tracelint.reports import LOST_COVERAGE, OUTPUT_FORMATS, reporter_for, write_report
 from tracelint.reports.text import ErrorLog
 from tracelint.settings import FailOn, Settings, load_settings
 
@@ -113,7 +113,7 @@ def check(
         inputs = (*paths, *in_use[:-1], settings.path, settings.contracts, settings.baseline, *settings.rules)
         with _output(output_file, inputs) as out:
             reporter = reporter_for(output_format, out, show_notes, linter.rules, fail_on, statistics)
-            totals = write_report(results, reporter)
+            totals = write_report(results, reporter, None if update_baseline else accepted)
         sys.stdout.flush()
         weakened = False
         if errors.count and update_baseline:
@@ -167,12 +167,12 @@ def _close_baseline(baseline: "Baseline", reach: "Reach", updating: bool, log: E
             log.say(level, f"{title}: {item}")
 
     losses = baseline.losses()
-    say("warning" if updating else "error", "less is checked than in the baseline", losses)
+    say("warning" if updating else "error", LOST_COVERAGE, losses)
     if updating:
         baseline.save()
         log.say("note", f"the baseline is written to {baseline.path}")
         return False
-    gone = baseline.gone(reach.whole)
+    gone = baseline.gone(lambda: reach.whole)
     say("note", "gone since the baseline", gone)
     if losses or gone:
         log.say("note", "if that is intended, run again with --update-baseline")

@@ -6,7 +6,8 @@ from typing import Any
 
 _OPENING = re.compile(
     r"(?:[A-Z][A-Za-z]{0,30}(?:Error|Exception)|(?i:error|exception|failed|failure|fatal)) ?:"
-    r"|(?i:error (?:executing|calling|while)|failed to)\b|Traceback \(most recent call last\)|(?:错误|失败)[:：]"
+    r"|(?i:error (?:executing|calling|while)|failed to)\b"
+    r"|Traceback \(most recent call last\)|(?:错误|失败)[:：]"
 )
 _STATUS_KEYS = ("status", "state", "result", "outcome")
 _FLAG_KEYS = ("ok", "success", "succeeded", "successful")

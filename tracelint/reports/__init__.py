@@ -4,12 +4,15 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pkgutil import resolve_name
-from typing import TextIO
+from typing import TYPE_CHECKING, TextIO
 
 from tracelint.errors import InputError
 from tracelint.findings import RANK, RunReport
 from tracelint.patterns import SlowPatternError
 from tracelint.rules import Rule
+
+if TYPE_CHECKING:
+    from tracelint.baseline import Baseline
 
 # By name, so that only the one in use is imported.
 OUTPUT_FORMATS = {
@@ -20,6 +23,7 @@ OUTPUT_FORMATS = {
     "junit": "tracelint.reports.junit:JunitReporter",
     "sarif": "tracelint.reports.sarif:SarifReporter",
 }
+LOST_COVERAGE = "less is checked than in the baseline"
 
 
 @dataclass
@@ -30,6 +34,7 @@ class Totals:
     ignored: int = 0
     accepted: int = 0  # by the baseline
     findings: Counter[str] = field(default_factory=Counter)  # by severity
+    lost_coverage: Sequence[str] = ()  # since the baseline
 
     def reaches(self, severity: str) -> bool:
         return any(RANK[found] >= RANK[severity] for found in self.findings)
@@ -76,7 +81,9 @@ def reporter_for(
     return kind(out, show_notes, rules, fail_on)
 
 
-def write_report(items: Iterable[RunReport | InputError], reporter: Reporter) -> Totals:
+def write_report(
+    items: Iterable[RunReport | InputError], reporter: Reporter, baseline: "Baseline | None" = None
+) -> Totals:
     totals = Totals()
     try:
         for item in items:
@@ -96,5 +103,7 @@ def write_report(items: Iterable[RunReport | InputError], reporter: Reporter) ->
         reporter.error(error)
         reporter.finish(totals)
         raise
+    if baseline:
+        totals.lost_coverage = baseline.losses()
     reporter.finish(totals)
     return totals

@@ -42,7 +42,10 @@ class JsonReporter(Reporter):
         counts = {f"{severity}s": totals.findings[severity] for severity in reversed(RANK)}
         counts |= {"ignored": totals.ignored, "accepted": totals.accepted}
         summary = _dump({"runs": totals.runs, "tool_calls": totals.tool_calls} | counts)
-        self.out.write(f'\n],"errors":[{",".join(self._errors)}],\n"summary":{summary}}}\n')
+        self.out.write(f'\n],"errors":[{",".join(self._errors)}],\n')
+        if totals.lost_coverage:
+            self.out.write(f'"lost_coverage":{_dump([_safe(loss) for loss in totals.lost_coverage])},\n')
+        self.out.write(f'"summary":{summary}}}\n')
 
 
 def _finding(finding: Finding, report: RunReport) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 
 from tracelint.errors import InputError
 from tracelint.findings import RANK, RunReport
-from tracelint.reports import Reporter, Totals
+from tracelint.reports import LOST_COVERAGE, Reporter, Totals
 from tracelint.reports.locations import repository_path
 from tracelint.reports.text import plain_finding
 from tracelint.safe_text import printable, shorten
@@ -51,6 +51,12 @@ class JunitReporter(Reporter):
         self._add(case)
 
     def finish(self, totals: Totals) -> None:
+        if totals.lost_coverage:
+            self._counts["failures"] += 1
+            case = _case("baseline", None, None, None)
+            failure = SubElement(case, "failure", type="baseline", message=LOST_COVERAGE)
+            failure.text = "\n".join(map(printable, totals.lost_coverage))
+            self._add(case)
         counts = " ".join(f'{name}="{count}"' for name, count in self._counts.items())
         self.out.write('<?xml version="1.0" encoding="UTF-8"?>\n')
         overall = counts.partition(" skipped")[0]  # Jenkins's schema has no `skipped` on the root

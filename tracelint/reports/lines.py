@@ -2,7 +2,7 @@
 
 from tracelint.errors import InputError
 from tracelint.findings import Finding, RunReport
-from tracelint.reports import Totals
+from tracelint.reports import LOST_COVERAGE, Totals
 from tracelint.reports.locations import repository_path
 from tracelint.reports.text import PlainReporter, TextReporter, place
 from tracelint.safe_text import printable, shorten
@@ -36,6 +36,8 @@ class GithubReporter(PlainReporter):
     def finish(self, totals: Totals) -> None:
         for lines in self._unchecked():
             self._annotate("notice", "unchecked", "\n".join(lines))
+        if totals.lost_coverage:
+            self._annotate("error", LOST_COVERAGE, "\n".join(map(printable, totals.lost_coverage)))
         self.out.write(self._summary(totals) + "\n")
 
     def _annotate(

@@ -14,7 +14,7 @@ import orjson
 
 from tracelint.errors import InputError
 from tracelint.findings import Finding, RunReport
-from tracelint.reports import Reporter, Totals
+from tracelint.reports import LOST_COVERAGE, Reporter, Totals
 from tracelint.reports.excerpts import describe, excerpt
 from tracelint.reports.locations import repository_path
 from tracelint.rules import Rule
@@ -46,12 +46,16 @@ class SarifReporter(Reporter):
                 if len(self._gaps) < _MAX_GAPS_KEPT:
                     self._gaps.add(gap)
                 text = f"unchecked: {item.reason}; fix: {item.remedy}"
-                self._notify("warning", text, report.path, report.line, associatedRule={"id": item.rule})
+                self._notify(
+                    "warning", text, _location(report.path, report.line), associatedRule={"id": item.rule}
+                )
 
     def error(self, error: InputError) -> None:
-        self._notify("error", error.message, error.path, error.line)
+        self._notify("error", error.message, _location(error.path, error.line))
 
     def finish(self, totals: Totals) -> None:
+        for loss in totals.lost_coverage:
+            self._notify("error", f"{LOST_COVERAGE}: {loss}")
         rules = [_descriptor(rule) for rule in self.rules]
         driver = {"name": "tracelint", "version": version("tracelint-muteval"), "rules": rules}
         self.out.write(f'\n],"tool":{_dump({"driver": driver})},\n"invocations":[{{')
@@ -61,8 +65,8 @@ class SarifReporter(Reporter):
             shutil.copyfileobj(notifications, self.out)
         self.out.write("]}]}]}\n")
 
-    def _notify(self, level: str, text: str, path: str | None, line: int | None, **more: Any) -> None:
-        entry = {"level": level, "message": _message(text), "locations": [_location(path, line)], **more}
+    def _notify(self, level: str, text: str, *locations: dict[str, Any], **more: Any) -> None:
+        entry = {"level": level, "message": _message(text), "locations": locations, **more}
         self._notifications.write((",\n" if self._notified else "\n") + _dump(entry))
         self._notified = True
 
