@@ -44,6 +44,35 @@ def test_a_miscopied_provided_id_is_an_error_with_its_near_match():
     assert found.message.endswith("the nearest is W2378156")
 
 
+@pytest.mark.parametrize(
+    ("tool", "args", "fires"),
+    [
+        ("checksum", {"algorithm": "sha256", "encoding": "ISO-8859-1"}, False),
+        ("checksum", {"file": "F12345"}, True),
+        ("send_email", {"to": "bob@acme.com"}, False),
+        ("send_email", {"to": "rob@acme.com"}, True),
+        ("create_bucket", {"bucket_id": "my-logs"}, False),
+        ("delete_bucket", {"bucket_id": "my-logs"}, True),
+        ("create_bucket", {"project_id": "my-logs"}, True),
+    ],
+)
+def test_what_an_agent_may_know_or_choose_needs_no_source(tool, args, fires):
+    asked = Message("user", "Do it, and mail bob at acme dot com.")
+    assert bool(lint("ungrounded-argument", None, asked, *call(tool, args)).findings) == fires
+
+
+@pytest.mark.parametrize(
+    ("asked", "more", "fires"),
+    [("two apples", {}, False), ("an apple and two pears", {}, True), ("two apples", {"count": 2}, True)],
+)
+def test_a_write_may_repeat_for_each_thing_asked_for(asked, more, fires):
+    steps = [Message("user", f"Add {asked}.")]
+    for id_ in "ab":
+        steps += [ToolCall(id_, "add_to_cart", {"item": "apple"} | more), ToolResult(id_, "done")]
+    tools = {"add_to_cart": {"side_effecting": True}}
+    assert bool(lint("duplicate-side-effect", tools, *steps).findings) == fires
+
+
 def test_an_unrecorded_result_leaves_a_value_unchecked():
     hidden = call("look", {}, None, content_unavailable="not captured")
     report = lint("ungrounded-argument", None, ASKED, *hidden, *call("ship", {"label_id": "L-7731"}))

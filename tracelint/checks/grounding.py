@@ -14,11 +14,14 @@ from tracelint.sources import Sources, leaves
 
 _ID_WORDS = {"id", "ids", "uuid", "guid", "sku", "ref", "reference", "iban", "number", "numbers"}
 _PROSE_WORDS = {"query", "q", "expression", "pattern", "command", "title", "name", "subject", "password"}
+# Their values, such as sha256 and ISO-8859-1, are common knowledge.
+_STANDARD_WORDS = {"algorithm", "algo", "alg", "cipher", "curve", "encoding", "charset", "codec", "format"}
 _FRESH_WORDS = {"idempotency", "nonce"}
 _PLAIN = re.compile(r"[A-Za-z0-9][\w:-]*", re.A)
 _CODE = re.compile(r"(?=.*[A-Za-z])(?=(?:.*\d){3})[A-Za-z0-9][\w-]{4,}", re.A)
 _EMAIL = re.compile(r"[\w.+-]+@[\w-]+\.[\w.-]+")
 _MEASURE = re.compile(r"\d{4}-\d\d(?:-\d\d(?:T.*)?)?|\d+x\d+|\d+[a-z]{1,3}")
+_SLUG = re.compile(r"[a-z]+(?:[-_][a-z]+)+")
 _MAX_LENGTH = 200  # a longer value is a body of text
 _MAX_STUDIED = 50  # values a run; each costs a pass over the text
 
@@ -65,7 +68,7 @@ def ungrounded_argument(run: Run) -> Iterator[Problem | Gap]:
 
 def _ungrounded(value: Value, sources: Sources) -> Problem | None:
     call = value.call
-    if _is_derived(value, sources):
+    if _is_derived(value, sources) or _names_a_new_thing(value):
         return None
     message = f"{value.key} {value.shown} of {call.name} appears nowhere earlier"
     related = [Evidence(call.step, "not given to the agent", value.text)]
@@ -73,6 +76,12 @@ def _ungrounded(value: Value, sources: Sources) -> Problem | None:
         message += f"; the nearest is {shorten(near[1], 60)}"
         related.insert(0, Evidence(near[0], "the near match", near[1]))
     return Problem(call, message, tuple(related), "error" if value.origin == "provided" else None)
+
+
+def _names_a_new_thing(value: Value) -> bool:
+    """Such as the bucket_id my-new-bucket of create_bucket, which is the agent's to choose."""
+    tool, key = list(name_words(value.call.name)), list(name_words(value.key))
+    return not value.origin and tool == ["create", *key[:-1]] and _SLUG.fullmatch(value.text) is not None
 
 
 def failed_data_used(run: Run) -> Iterator[Problem | Gap]:
@@ -128,7 +137,12 @@ def _is_derived(value: Value, sources: Sources) -> bool:
         sources.declared.find(value.text, step) is not None
         or (number is not None and sources.sound.has_respelt(number[1], step))
         or sources.sound.has_respelt(value.text, step)
+        or ("@" in value.text and sources.sound.find(_dictated(value.text), step) is not None)
     )
+
+
+def _dictated(address: str) -> str:
+    return address.replace("@", " at ").replace(".", " dot ")
 
 
 def _unrecorded(call: Call, lacking: str) -> Gap:
@@ -167,7 +181,9 @@ def _kind_of(key: str) -> str | None:
     words = name_words(key) or ("",)
     if _FRESH_WORDS.intersection(words):
         return "fresh"
-    return "id" if words[-1] in _ID_WORDS else "prose" if words[-1] in _PROSE_WORDS else None
+    return (
+        "id" if words[-1] in _ID_WORDS else "prose" if words[-1] in _PROSE_WORDS | _STANDARD_WORDS else None
+    )
 
 
 def _is_identifier(key: str, text: str) -> bool:

@@ -26,6 +26,7 @@ _AGAIN = re.compile(
     r"|yes|go ahead)\b|再|重|又|是的",
     re.I,
 )
+_COUNTED = re.compile(r"\b(?:two|three|four|five|[2-9]) (\w{3,})", re.I)
 _UNDOING = {
     *("cancel", "delete", "remove", "refund", "void", "revoke", "revert", "reset", "restore", "rollback"),
     *("clear", "undo", "disable", "stop", "close", "suspend", "off", "logout"),
@@ -124,7 +125,7 @@ def _share_a_value(one: Call, other: Call) -> bool:
 
 def _was_asked_again(run: Run, first: Call, repeat: Call) -> bool:
     if first.turn == repeat.turn:
-        return False
+        return _was_asked_for_several(run, repeat)
     start = bisect_right(run.messages, first.step, key=lambda said: said.step)
     end = bisect_left(run.messages, repeat.step, key=lambda said: said.step)
     subject = subject_of(repeat)
@@ -133,6 +134,19 @@ def _was_asked_again(run: Run, first: Call, repeat: Call) -> bool:
         or any(subject.mentioned(clause) for clause in read_clauses(text))
         for said in run.messages[max(start, end - NEARBY) : end]
         if said.role == "user"
+    )
+
+
+def _was_asked_for_several(run: Run, call: Call) -> bool:
+    """Such as "add two apples", of a tool that takes no number."""
+    if any(type(value) in (int, float) for value in call.args.values()):
+        return False
+    end = bisect_left(run.messages, call.step, key=lambda said: said.step)
+    asked = [said.text for said in run.messages[max(0, end - NEARBY) : end] if said.role == "user"]
+    things = {value.lower() for value in call.args.values() if isinstance(value, str)}
+    return bool(asked) and any(
+        not things.isdisjoint((noun.lower(), noun.lower().removesuffix("s")))
+        for noun in _COUNTED.findall(asked[-1][:_MAX_READ])
     )
 
 
