@@ -80,7 +80,18 @@ def _exceed_count(statement: Count, examples: Sequence[Run], site: Site) -> Edit
 def _drop_permission(statement: Forbid, site: Site) -> Edit | None:
     if not statement.what.test(site.call):
         return None
+    if _latest(statement.unless_after, statement.same, site) < _latest(statement.since, statement.same, site):
+        return None  # the permission has already ended, so the edit would break nothing new
     return _without(statement.unless_after, site.run, before=site.call.step)
+
+
+def _latest(selector: Selector, same: Sequence[str], site: Site) -> int:
+    """The last step before the site that the selector matches for the same thing, or -1."""
+    args, run = site.call.args, site.run
+    calls = [call for call in run.calls if all(call.args.get(name) == args.get(name) for name in same)]
+    steps = [call.step for call in calls if call.step < site.call.step and selector.test(call)]
+    steps += [said.step for said in run.messages if said.step < site.call.step and selector.test(said)]
+    return max(steps, default=-1)
 
 
 def _starve_count(statement: Count, site: Site) -> Edit | None:
@@ -100,7 +111,7 @@ def _swap_order(statement: Order, site: Site) -> Edit | None:
     first = min(steps + [said.step for said in run.messages if earlier.test(said)], default=call.step)
     if first >= call.step:
         return None
-    moved = [replace(call.made, batch=None), site.result, run.trace.steps[first]]
+    moved: list[Step] = [replace(call.made, batch=None), site.result, run.trace.steps[first]]
     return Edit({first: moved, call.step: (), site.result_step: ()})
 
 
