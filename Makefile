@@ -8,7 +8,7 @@ demo: .venv/.base
 	@$(BIN)/python examples/payments/demo.py
 
 test: .venv/.test
-	$(BIN)/python -m pytest -q
+	$(BIN)/python -m pytest -q -n auto
 
 lint: .venv/.lint
 	$(BIN)/ruff check .

@@ -34,7 +34,10 @@ def call(name, result="ok", **args):
 
 
 def found(*steps, contracts=CONTRACTS):
-    steps = [{"user": "Please do it."}, *({"reply": s} if isinstance(s, str) else s for s in steps)]
+    steps = [
+        {"user": "Please see to A100, A10O and B200, and tell kim@example.com."},
+        *({"reply": s} if isinstance(s, str) else s for s in steps),
+    ]
     report = tracelint.lint(tracelint.Trace("run", read_steps(Node.of(steps))), contracts)
     return {f"{f.severity} {f.rule}" for f in report.findings if f.severity != "note"}
 
