@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from tracelint.errors import InputError, unknown
+from tracelint.files import looking_at
 from tracelint.readers.base import Format
 from tracelint.readers.exchanges import read_exchanges
 from tracelint.readers.messages import MESSAGE_FORMATS
@@ -28,6 +29,7 @@ __all__ = [
 
 FORMATS = {known.name: known for known in (RECORDING, NATIVE, *MESSAGE_FORMATS)}
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+_Gathered = dict[Format, list[Record]]
 _RUN_LISTS = ("simulations", "runs")
 _MAX_WRAPPERS = 3
 _SUFFIXES = (".json", ".jsonl", ".ndjson")
@@ -39,12 +41,24 @@ def read_traces(paths: Paths, format: str | None = None) -> Iterator[Trace | Inp
 
 
 def read_files(files: Iterable[str | InputError], format: str | None) -> Iterator[Trace | InputError]:
-    formats = _formats(format)
-    return (
-        item
-        for file in files
-        for item in (_read_source(read_records(file), formats, file) if isinstance(file, str) else [file])
-    )
+    return _read_files(files, _formats(format))
+
+
+def _read_files(files: Iterable[str | InputError], formats: list[Format]) -> Iterator[Trace | InputError]:
+    held: _Gathered = {}
+    for file in files:
+        try:
+            if isinstance(file, InputError):
+                raise file
+            with looking_at(file) as head:
+                if opener := next((known for known in formats if known.opens(head)), None):
+                    yield from _read_source(opener.records(file), [opener, *formats], file, held)
+                else:
+                    yield from _read_source(read_records(file), formats, file, held)
+        except InputError as error:
+            yield error
+    for found, parts in held.items():
+        yield from _numbered(_read_runs(found, parts))
 
 
 def trace_files(paths: Paths, skip: Callable[[str], bool] = lambda path: False) -> list[str | InputError]:
@@ -89,7 +103,7 @@ def _walk(folder: Path, skip: Callable[[str], bool], visited: set[Path]) -> Iter
 def read_data(value: Any, format: str | None = None) -> list[Trace]:
     """Reads what a file would hold: a list of messages, a run, or a list of runs. Raises `InputError`."""
     traces = []
-    for item in _read_source([Record(value)], _formats(format), None):
+    for item in _read_source([Record(value)], _formats(format), None, None):
         if isinstance(item, InputError):
             raise item
         traces.append(item)
@@ -104,22 +118,29 @@ def _formats(name: str | None) -> list[Format]:
     return [FORMATS[name]]
 
 
-def _read_source(
-    records: Iterable[Record | InputError], formats: list[Format], path: str | None
-) -> Iterator[Trace | InputError]:
-    count = 0
-    for count, item in enumerate(_read_records(records, formats), 1):
+def _numbered(items: Iterable[Trace | InputError]) -> Iterator[Trace | InputError]:
+    for count, item in enumerate(items, 1):
         if isinstance(item, Trace) and not item.run_id:
             item.run_id = str(count)
         yield item
-    if not count:
+
+
+def _read_source(
+    records: Iterable[Record | InputError], formats: list[Format], path: str | None, held: _Gathered | None
+) -> Iterator[Trace | InputError]:
+    before = sum(map(len, (held or {}).values()))
+    item = None
+    for item in _numbered(_read_records(records, formats, held)):
+        yield item
+    if item is None and before == sum(map(len, (held or {}).values())):
         yield InputError("is empty: there is no run to check", path)
 
 
 def _read_records(
-    records: Iterable[Record | InputError], formats: list[Format], depth: int = 0
+    records: Iterable[Record | InputError], formats: list[Format], held: _Gathered | None, depth: int = 0
 ) -> Iterator[Trace | InputError]:
-    gathered: dict[Format, list[Record]] = {}
+    gathered: _Gathered = {}
+    asides: list[Record] = []
     for record in records:
         if isinstance(record, InputError):
             yield record
@@ -129,11 +150,19 @@ def _read_records(
             else:
                 yield from _read_runs(found, [record])
         elif depth < _MAX_WRAPPERS and (runs := _listed_runs(record.value)):
-            yield from _read_records(map(record.within, runs), formats, depth + 1)
+            yield from _read_records(map(record.within, runs), formats, held, depth + 1)
+        elif any(known.beside(record.value) for known in formats):
+            asides.append(record)
         else:
             yield record.error(_why_unrecognised(record.value, formats))
+    for record in asides:
+        if not any(found.beside(record.value) for found in gathered):
+            yield record.error(_why_unrecognised(record.value, formats))
     for found, parts in gathered.items():
-        yield from _read_runs(found, parts)
+        if found.across_files and held is not None:
+            held.setdefault(found, []).extend(parts)
+        else:
+            yield from _read_runs(found, parts)
 
 
 def _read_runs(found: Format, records: list[Record]) -> Iterator[Trace | InputError]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from tracelint.errors import InputError
 from tracelint.payloads import as_text, decode_arguments
-from tracelint.readers.records import Record
+from tracelint.readers.records import Record, read_records
 from tracelint.trace import Message, Step, ToolCall, Trace
 
 
@@ -18,6 +18,14 @@ class Format:
     recognises: Callable[[Any], bool]
     read: Callable[[list[Record]], Iterable[Trace | InputError]]
     gathers: Callable[[Any], bool] = lambda value: False
+    # Lines of a gathered log that say nothing of the run. They are dropped if the file holds such a log.
+    beside: Callable[[Any], bool] = lambda value: False
+    # What it gathers is held until all files are read.
+    across_files: bool = False
+    # A file that is not JSON is chosen by its first 4 KB, and `records` splits it, given its path.
+    # Each record then goes to the first format that recognises it, this one first.
+    opens: Callable[[bytes], bool] = lambda head: False
+    records: Callable[[str], Iterable[Record | InputError]] = read_records
 
 
 def text_or_empty(value: Any) -> str:

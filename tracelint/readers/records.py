@@ -7,10 +7,9 @@ from dataclasses import dataclass, field
 from typing import Any, TextIO
 
 from tracelint.errors import InputError, explain_json
-from tracelint.files import open_text, require_unicode
+from tracelint.files import MAX_RECORD, open_text, require_unicode
 from tracelint.safe_text import shorten
 
-MAX_RECORD = 256 * 2**20  # characters
 TOO_DEEP = "is nested too deeply to read (the limit is several hundred levels)"
 _FIRST_CHUNK = 2**16
 _DECODER = json.JSONDecoder()
