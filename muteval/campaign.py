@@ -56,7 +56,7 @@ class TraceCampaign:
         linter = project.linter(contracts, [rules] if isinstance(rules, str | os.PathLike) else rules)
         self._contracts = linter.contracts
         chosen = select(operators, rules=linter.rules)
-        self._evals = resolve([evals] if isinstance(evals, str) else evals, linter)
+        self._evals = resolve([evals] if isinstance(evals, str) else evals, project, linter)
         sources = [traces] if isinstance(traces, str | os.PathLike | Trace) else traces
         listed = ([one] if isinstance(one, Trace) else project.files([one], [contracts]) for one in sources)
         self._read = _rereadable(chain.from_iterable(listed), format)

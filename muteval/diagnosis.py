@@ -43,7 +43,7 @@ def diagnose(path: Path | None) -> Iterator[Part]:
         yield from concerns
         name = "evals"
         sys.path.append(str(suite.folder))  # where users keep their evals
-        resolve(suite.evals, suite.linter())
+        resolve(suite.evals, suite.project, suite.linter())
         name = "replay"
         if all(part.state != "broken" for part in (agent, *concerns)):
             yield from _replays(suite, recordings)
@@ -138,7 +138,7 @@ def recording_concerns(suite: Suite, recordings: Sequence[Recording]) -> Iterato
 
 
 def _replays(suite: Suite, recordings: Sequence[Recording]) -> Iterator[Part]:
-    evals = resolve(suite.evals, suite.linter())
+    evals = resolve(suite.evals, suite.project, suite.linter())
     cases = {case["id"]: case for case in suite.cases}
     with Harness(suite) as harness:
         for recording in recordings:

@@ -9,7 +9,7 @@ from pkgutil import resolve_name
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from tracelint import InputError, Message, ToolCall, Trace
-from tracelint.kit import RANK, Linter, Severity, Step, load_settings, printable, unknown
+from tracelint.kit import RANK, Linter, Settings, Severity, Step, printable, unknown
 
 Case = Mapping[str, Any]
 # These say that a tool failed, which is just as true when the agent handles it well.
@@ -74,8 +74,8 @@ class LintSettings:
 class Lint:
     reads_steps = True
 
-    def __init__(self, linter: Linter, settings: LintSettings) -> None:
-        self.project = load_settings()
+    def __init__(self, project: Settings, linter: Linter, settings: LintSettings) -> None:
+        self.project = project
         self._linter = linter
         self.settings = settings
         self._failing = RANK.get(settings.fail_on or self.project.fail_on, len(RANK))  # "never" is above all
@@ -83,9 +83,8 @@ class Lint:
 
     def definition(self) -> object:
         """Users' rules and the project's settings, which may change under the same names."""
-        linter = self._linter
-        own = [rule.document.value for rule in linter.rules if rule.written]
-        return self.settings, own, linter.severities, [ignore.written.value for ignore in linter.ignores]
+        own = [rule.document.value for rule in self._linter.rules if rule.written]
+        return self.settings, own, self.project.written.value
 
     def judge(self, trace: Trace, case: Case) -> Iterable[Objection]:
         report = self._linter.lint(trace)
@@ -121,12 +120,12 @@ def lint(fail_on: Severity | None = None) -> LintSettings:
     return LintSettings(fail_on)
 
 
-def resolve(sources: Iterable[EvalSource], linter: Linter) -> list[Eval]:
+def resolve(sources: Iterable[EvalSource], project: Settings, linter: Linter) -> list[Eval]:
     evals: list[Eval] = []
     for given in sources:
         source = _parse(given) if isinstance(given, str) else given
         if isinstance(source, LintSettings):
-            evals.append(Lint(linter, source))
+            evals.append(Lint(project, linter, source))
         else:
             evals.append(source if isinstance(source, Eval) else _from_function(source))
     names = [name for one in evals for name in one.names]
@@ -175,7 +174,7 @@ def settings_of(evals: Iterable[Eval]) -> list[object]:
     settings: list[object] = []
     for one in evals:
         if isinstance(one, Lint):
-            settings.append((one.settings, one.project.written.value))
+            settings.append(one.definition())
         with suppress(OSError, TypeError):
             settings.append(inspect.getsource(one.function if isinstance(one, Check) else type(one)))
     return settings

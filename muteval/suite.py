@@ -16,6 +16,7 @@ from tracelint.kit import (
     Linter,
     Node,
     Pattern,
+    Settings,
     file_schema,
     load_document,
     load_settings,
@@ -59,9 +60,13 @@ class Suite:
     def folder(self) -> Path:
         return self.path.parent
 
+    @property
+    def project(self) -> Settings:
+        return load_settings(self.folder)
+
     def linter(self) -> Linter:
         """The suite's contracts and rules, with the settings of the project around it."""
-        return load_settings(self.folder).linter(self.contracts, self.rules)
+        return self.project.linter(self.contracts, self.rules)
 
     def rule_files(self) -> list[Path]:
         return [rule.path.absolute() for rule in self.linter().rules if rule.written]

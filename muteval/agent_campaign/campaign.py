@@ -94,7 +94,7 @@ class AgentCampaign:
         if str(suite.folder) not in sys.path:
             sys.path.append(str(suite.folder))  # where users keep their evals
         sources = suite.evals if evals is None else [evals] if isinstance(evals, str) else evals
-        self._evals = resolve(sources, linter)
+        self._evals = resolve(sources, suite.project, linter)
         self._baselines = baselines.recorded(suite, suite.select(cases))
         self._store = Store(suite.folder)
         self._budget = Budget(settings.max_calls)

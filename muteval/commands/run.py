@@ -109,7 +109,8 @@ def run(
         reporting.check_json_path(json_path, [*traces, contracts, *rules])
         sys.path.append(str(Path.cwd()))  # where users keep their evals
         project = load_settings()
-        read = (*project.files(traces, [contracts]), contracts or project.contracts, project.path)
+        own = [rule.path for rule in project.all_rules(rules).values() if rule.written]
+        read = (*project.files(traces, [contracts]), contracts or project.contracts, project.path, *own)
         inputs = stamps.stamp(
             Path(one).absolute() for one in read if isinstance(one, str | Path) and Path(one).is_file()
         )
