@@ -3,9 +3,9 @@
 from typing import Any
 
 from tracelint.readers.base import text_or_empty
-from tracelint.readers.openai import Chat, Dialect, read_call, read_text
+from tracelint.readers.openai import Chat, Dialect, Part, read_call
 from tracelint.readers.records import Record
-from tracelint.trace import ToolCall, ToolResult
+from tracelint.trace import ToolResult
 
 _CALLS = ("tool_use", "server_tool_use", "mcp_tool_use")
 
@@ -29,27 +29,13 @@ def _owns(message: dict[str, Any]) -> bool:
 
 
 def _add(chat: Chat, message: dict[str, Any], record: Record) -> None:
-    said: list[Any] = []
-    calls: list[ToolCall] = []
+    chat.add_parts(message["role"], [read_block(block, record) for block in message["content"]], record)
 
-    def flush() -> None:
-        text = read_text(said, record)
-        if calls:
-            chat.respond(text, calls.copy(), record.line)
-        elif text:
-            chat.add({"role": message["role"], "content": text}, record)
-        said.clear()
-        calls.clear()
 
-    for block in message["content"]:
-        if _is_result(block):
-            flush()  # the vendor runs its own tools in the middle of a message
-            chat.steps.append(_result(block, record))
-        elif _is_call(block):
-            calls.append(read_call(block, record))
-        else:
-            said.append(block)
-    flush()
+def read_block(block: Any, record: Record) -> Part:
+    if _is_result(block):
+        return _result(block, record)
+    return read_call(block, record) if _is_call(block) else block
 
 
 def _result(block: dict[str, Any], record: Record) -> ToolResult:

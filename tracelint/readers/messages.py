@@ -3,23 +3,37 @@
 from collections.abc import Iterator
 from typing import Any
 
-from tracelint.payloads import as_text
+from tracelint.payloads import as_text, decode
+from tracelint.readers import bedrock, gemini
 from tracelint.readers.anthropic import ANTHROPIC
 from tracelint.readers.base import Format
+from tracelint.readers.langchain import LANGCHAIN
 from tracelint.readers.openai import Chat, Dialect
+from tracelint.readers.pydantic_ai import PYDANTIC_AI
 from tracelint.readers.records import Record
 from tracelint.readers.responses import RESPONSES
 from tracelint.trace import Trace
 
 # Each message is read by the dialect that owns it. Those that none owns are OpenAI chat.
-_DIALECTS = (ANTHROPIC, RESPONSES)
-_MESSAGE_LISTS = ("messages", "traj", "trajectory", "conversation", "history", "input")
-_PROMPTS = ("system", "instructions")
+_DIALECTS = (LANGCHAIN, PYDANTIC_AI, ANTHROPIC, bedrock.BEDROCK, gemini.GEMINI, RESPONSES)
+_MESSAGE_LISTS = ("messages", "traj", "trajectory", "conversation", "history", "input", "contents")
+_REQUESTS = ("request", "responses_create_params")
+_PROMPTS = ("system", "instructions", "systemInstruction", "system_instruction")
 _ID_PARTS = ("suite_name", "user_task_id", "injection_task_id", "task_id", "trial")
 
 
+def _is_plain_chat(message: dict[str, Any]) -> bool:
+    """Most messages are, and this spares asking each dialect."""
+    return (
+        "role" in message
+        and "type" not in message
+        and "parts" not in message
+        and not isinstance(message.get("content"), list)
+    )
+
+
 def _owner(message: Any) -> Dialect | None:
-    if isinstance(message, dict):
+    if isinstance(message, dict) and not _is_plain_chat(message):
         for dialect in _DIALECTS:
             if dialect.owns(message):
                 return dialect
@@ -35,8 +49,14 @@ def _is_talk(value: Any) -> bool:
 
 
 def _request(run: dict[str, Any]) -> dict[str, Any]:
-    request = run.get("request")
-    return request if isinstance(request, dict) and not _listed(run) else run
+    request = next((run[key] for key in _REQUESTS if isinstance(run.get(key), dict)), None)
+    return request if request is not None and not _listed(run) else run
+
+
+def _setting(request: dict[str, Any], key: str) -> Any:
+    """Bedrock keeps tools under `toolConfig`; Gemini's SDK keeps them and the prompt under `config`."""
+    places = (request, request.get("toolConfig"), request.get("config"))
+    return next((place[key] for place in places if isinstance(place, dict) and place.get(key)), None)
 
 
 def _listed(run: dict[str, Any]) -> list[Any]:
@@ -47,10 +67,17 @@ def asked(run: dict[str, Any]) -> list[Any]:
     """The messages of a run or of its request, with a system prompt that is kept beside them."""
     request = _request(run)
     messages = _listed(request)
-    if not messages and isinstance(request.get("input"), str) and ("model" in request or answered(run)):
-        messages = [{"role": "user", "content": request["input"]}]
-    prompts = (request[key] for key in _PROMPTS if request.get(key) and isinstance(request[key], str | list))
-    return [*({"role": "system", "content": prompt} for prompt in prompts), *messages] if messages else []
+    question = request.get("input", request.get("contents"))
+    if not messages and isinstance(question, str) and ("model" in request or answered(run)):
+        messages = [{"role": "user", "content": question}]
+    if not messages:
+        return []
+    prompts = (_setting(request, key) for key in _PROMPTS)
+    texts = (prompt.get("parts") if isinstance(prompt, dict) else prompt for prompt in prompts)
+    return [
+        *({"role": "system", "content": text} for text in texts if isinstance(text, str | list)),
+        *messages,
+    ]
 
 
 def answered(run: dict[str, Any]) -> list[Any]:
@@ -58,6 +85,10 @@ def answered(run: dict[str, Any]) -> list[Any]:
     for reply in (run.get("response"), run):
         match reply:
             case {"choices": [{"message": message}, *_]}:
+                return [message]
+            case {"candidates": [{"content": {"parts": _} as message}, *_]}:
+                return [message | {"role": "model"}]
+            case {"output": {"message": {"role": _} as message}}:
                 return [message]
             case {"role": "assistant", "content": list()}:
                 return [reply]
@@ -70,7 +101,7 @@ def _messages_in(value: Any) -> list[Any]:
     if not isinstance(value, dict):
         return value if _is_talk(value) else []
     messages, answer = asked(value), answered(value)
-    repeated = "request" not in value and messages[-len(answer) :] == answer
+    repeated = _request(value) is value and messages[-len(answer) :] == answer
     return messages if repeated or not messages else messages + answer
 
 
@@ -84,7 +115,11 @@ def add_messages(chat: Chat, messages: list[Any], record: Record) -> None:
 
 def declare_tools(chat: Chat, run: dict[str, Any]) -> None:
     request = _request(run)
-    chat.declare(request.get("tools") or request.get("functions"))
+    tools = _setting(request, "tools") or request.get("functions")
+    if isinstance(tools, str):  # data sets keep them as text, so that each row has the same columns
+        tools = decode(tools).value
+    if isinstance(tools, list):
+        chat.declare([bedrock.declared(each) for tool in tools for each in gemini.declared(tool)])
 
 
 def _read(records: list[Record]) -> Iterator[Trace]:

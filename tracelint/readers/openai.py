@@ -15,13 +15,17 @@ _ROLES = {
     "system": "system",
     "developer": "system",
     "user": "user",
+    "human": "user",
     "assistant": "assistant",
+    "model": "assistant",
     "tool": "tool",
     "function": "tool",
 }
 _READ_KEYS = frozenset({"role", "content", "tool_calls", "function_call"})
 _CALL_WORDS = re.compile(r"(?:tool|function)[_-]?(?:call|use|invocation|result|response|return)|^tool-", re.I)
 _TEXT_BLOCKS = ("text", "input_text", "output_text", "refusal")
+
+Part = ToolCall | ToolResult | str | dict[str, Any] | None  # a dict is a block of text, an image or the like
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,13 +67,40 @@ class Chat(TraceBuilder):
         text = read_text(message.get("content") or message.get("refusal"), record)
         line = record.line_of(message)
         if role == "assistant":
-            calls = _calls(message, record)
+            calls = read_calls(message, record)
             self._tagged = not calls and "<tool_call>" in text
             self.respond(text, calls, line)
         elif self._tagged and "<tool_response>" in text:
             raise _unread(record, message, "<tool_call> tags")
         elif text or not message.get("tool_calls"):  # in tau2 the user has tools too
             self.say(role, text, line)
+
+    def add_parts(self, role: Any, parts: list[Part], record: Record, keep_empty: bool = False) -> None:
+        """One message whose text, calls and results stand side by side."""
+        said: list[Any] = []
+        calls: list[ToolCall] = []
+
+        def flush(keep_empty: bool) -> None:
+            text = read_text(said, record)
+            if calls:
+                self.respond(text, calls.copy(), record.line)
+            elif text or keep_empty:
+                self.add({"role": role, "content": text}, record)
+            said.clear()
+            calls.clear()
+
+        for part in parts:
+            if isinstance(part, ToolResult):
+                flush(False)  # a vendor runs its own tools in the middle of a message
+                self.steps.append(part)
+            elif isinstance(part, ToolCall):
+                calls.append(part)
+            elif part:
+                said.append(part)
+        flush(keep_empty and not any(parts))
+
+    def add_result(self, result: ToolResult, record: Record) -> None:
+        self.steps.append(result)
 
     def _add_result(self, message: dict[str, Any], record: Record) -> None:
         call_id = message.get("tool_call_id", message.get("id"))
@@ -115,10 +146,10 @@ def read_text(content: Any, record: Record) -> str:
             texts.append(text_or_empty(block))
         elif block.get("type", "text") in _TEXT_BLOCKS:
             texts.append(text_or_empty(block.get("text") or block.get("content") or block.get("refusal")))
-    return "\n".join(texts)
+    return "\n".join(filter(None, texts))
 
 
-def _calls(message: dict[str, Any], record: Record) -> list[ToolCall]:
+def read_calls(message: dict[str, Any], record: Record) -> list[ToolCall]:
     listed = message.get("tool_calls") or message.get("function_call") or []
     calls = []
     for call in listed if isinstance(listed, list) else [listed]:

@@ -1,0 +1,54 @@
+"""Bedrock Converse: each block of a message is an object with one key, which names its kind."""
+
+from typing import Any
+
+from tracelint.readers.base import text_or_empty
+from tracelint.readers.openai import Chat, Dialect, Part, read_call
+from tracelint.readers.records import Record
+from tracelint.trace import ToolResult
+
+
+def _owns(message: dict[str, Any]) -> bool:
+    blocks = message.get("content")
+    return (
+        isinstance(blocks, list)
+        and "role" in message
+        and any(isinstance(block, dict) and ("toolUse" in block or "toolResult" in block) for block in blocks)
+    )
+
+
+def _add(chat: Chat, message: dict[str, Any], record: Record) -> None:
+    chat.add_parts(message["role"], [_part(block, record) for block in message["content"]], record)
+
+
+def _part(block: Part, record: Record) -> Part:
+    match block:
+        case {"toolUse": dict(use)}:
+            return read_call(use | {"id": use.get("toolUseId")}, record.within(block))
+        case {"toolResult": dict(result)}:
+            return ToolResult(
+                text_or_empty(result.get("toolUseId")),
+                _content(result.get("content")),
+                "error" if result.get("status") == "error" else "unknown",
+                line=record.line_of(block),
+            )
+    return block
+
+
+def _content(blocks: Any) -> Any:
+    if not isinstance(blocks, list):
+        return blocks
+    values = [b.get("json", b.get("text", b)) if isinstance(b, dict) else b for b in blocks]
+    if len(values) == 1:
+        return values[0]
+    return "\n".join(values) if all(isinstance(value, str) for value in values) else values
+
+
+def declared(tool: Any) -> Any:
+    match tool:
+        case {"toolSpec": {"name": name, "inputSchema": {"json": schema}}}:
+            return {"name": name, "parameters": schema}
+    return tool
+
+
+BEDROCK = Dialect("bedrock", _owns, _add)

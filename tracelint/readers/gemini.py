@@ -1,0 +1,91 @@
+"""Gemini contents, in the camelCase of the REST API or the snake_case of the Python SDK."""
+
+from typing import Any
+
+from tracelint.payloads import decode
+from tracelint.readers.base import make_call, text_or_empty
+from tracelint.readers.openai import Chat, Dialect, Part, read_call
+from tracelint.readers.records import Record
+from tracelint.trace import ToolResult
+
+# The API has a response be an object, so clients put the tool's own result under one of these.
+_WRAPPERS = ({"output"}, {"result"}, {"content"}, {"return_value"}, {"name", "content"})
+
+
+def _owns(message: dict[str, Any]) -> bool:
+    parts = message.get("parts")
+    if not isinstance(parts, list):
+        return isinstance(parts, dict | str) and "role" in message
+    if "role" not in message and len(message) > 1:
+        return False
+    return not message.get("content") and not any(isinstance(p, dict) and "type" in p for p in parts)
+
+
+def _add(chat: Chat, message: dict[str, Any], record: Record) -> None:
+    parts = message["parts"] if isinstance(message["parts"], list) else [message["parts"]]
+    chat.add_parts(message.get("role") or "user", [_part(part, record) for part in parts], record)
+
+
+def _part(part: Any, record: Record) -> Part:
+    line = record.line_of(part)
+    match part:
+        case {"functionCall": dict(call)} | {"function_call": dict(call)}:
+            return read_call(call, record)
+        case {"functionResponse": dict(answer)} | {"function_response": dict(answer)}:
+            content = answer.get("response")
+            if isinstance(content, dict) and content.keys() in _WRAPPERS:
+                content = next(value for key, value in content.items() if key != "name")
+            name = text_or_empty(answer.get("name")) or None
+            return ToolResult(text_or_empty(answer.get("id")), content, name=name, line=line)
+        case {"executableCode": dict(code)} | {"executable_code": dict(code)}:
+            return make_call(code.get("id"), "code_execution", {"code": code.get("code")}, line)
+        case {"codeExecutionResult": dict(ran)} | {"code_execution_result": dict(ran)}:
+            result = ToolResult(
+                text_or_empty(ran.get("id")), ran.get("output"), name="code_execution", line=line
+            )
+            if ran.get("outcome") in ("OUTCOME_FAILED", "OUTCOME_DEADLINE_EXCEEDED"):
+                result.status, result.error = "error", ran["outcome"]
+            return result
+        case {"thought": True}:
+            return None
+    unread: Part = part
+    return unread
+
+
+def declared(tool: Any) -> list[Any]:
+    """The function declarations inside one item of `tools`, with JSON Schemas for parameters."""
+    match tool:
+        case {"functionDeclarations": list(found)} | {"function_declarations": list(found)}:
+            return [{"name": f.get("name"), "parameters": _schema(f)} for f in found if isinstance(f, dict)]
+    return [tool]
+
+
+def _schema(function: dict[str, Any]) -> Any:
+    given = function.get("parametersJsonSchema") or function.get("parameters_json_schema")
+    return given or _json_schema(function.get("parameters"))
+
+
+def _json_schema(schema: Any) -> Any:
+    """Gemini writes types in capitals, `nullable` for null, and its integers as strings."""
+    if not isinstance(schema, dict):
+        return schema
+    converted: dict[str, Any] = {}
+    for key, value in schema.items():
+        first, *rest = key.rstrip("_").split("_")
+        key = first + "".join(word.title() for word in rest)
+        if key == "properties" and isinstance(value, dict):
+            converted[key] = {name: _json_schema(part) for name, part in value.items()}
+        elif key == "anyOf" and isinstance(value, list):
+            converted[key] = [_json_schema(option) for option in value]
+        elif key.startswith(("min", "max")) and isinstance(value, str) and value.isdecimal():
+            converted[key] = int(value[:18])
+        elif value not in (None, "TYPE_UNSPECIFIED"):
+            converted[key] = _json_schema(value) if key == "items" else value
+    if isinstance(kind := converted.get("type"), str):
+        converted["type"] = kind.lower()
+        if converted["type"] in ("integer", "number") and isinstance(converted.get("enum"), list):
+            converted["enum"] = [decode(option).value for option in converted["enum"]]
+    return {"anyOf": [converted, {"type": "null"}]} if converted.pop("nullable", False) else converted
+
+
+GEMINI = Dialect("gemini", _owns, _add)

@@ -1,0 +1,92 @@
+"""LangChain messages, as `messages_to_dict`, `dumpd` and `model_dump` write them."""
+
+from typing import Any
+
+from tracelint.readers.anthropic import read_block
+from tracelint.readers.base import make_call, text_or_empty
+from tracelint.readers.openai import Chat, Dialect, Part, read_call, read_calls
+from tracelint.readers.records import Record
+from tracelint.trace import ToolCall, ToolResult
+
+_ROLES = {
+    "human": "user",
+    "ai": "assistant",
+    "system": "system",
+    "tool": "tool",
+    "function": "function",
+    "chat": None,  # names its own role
+    "remove": None,
+}
+_BARE_KEYS = {"type", "content", "id", "name"}
+
+
+def _opened(message: dict[str, Any]) -> tuple[str, dict[str, Any]] | None:
+    """The kind of a message, and its fields."""
+    match message:
+        case {"lc": _, "id": [*_, str(name)], "kwargs": dict(fields)} if "Message" in name:
+            pass
+        case {"type": str(name), "data": {"content": _} as fields}:
+            pass
+        case {"type": str(name), "content": _}:
+            fields = message
+            # Other logs have lines of type `system` and `tool` too.
+            telling = name in ("human", "ai") or "additional_kwargs" in fields or "tool_call_id" in fields
+            if not telling and not fields.keys() <= _BARE_KEYS:
+                return None
+        case _:
+            return None
+    kind = name.removesuffix("Chunk").removesuffix("Message").lower()
+    return (kind, fields) if kind in _ROLES else None
+
+
+def _add(chat: Chat, message: dict[str, Any], record: Record) -> None:
+    kind, fields = _opened(message) or ("remove", {})
+    content = fields.get("content")
+    if kind == "ai":
+        chat.add_parts("assistant", _response(fields, record), record, keep_empty=True)
+    elif kind in ("tool", "function"):
+        call_id, name = text_or_empty(fields.get("tool_call_id")), text_or_empty(fields.get("name"))
+        result = ToolResult(call_id, content, name=name or None, line=record.line)
+        result.status = "error" if fields.get("status") == "error" else "unknown"
+        chat.add_result(result, record)
+    elif kind != "remove":
+        blocks = content if isinstance(content, list) else [content]
+        parts = [read_block(block, record) for block in blocks]
+        chat.add_parts(_ROLES[kind] or fields.get("role"), parts, record, keep_empty=True)
+
+
+def _response(fields: dict[str, Any], record: Record) -> list[Part]:
+    """A call may stand three times: parsed, in the provider's own blocks, and in `additional_kwargs`."""
+    calls = read_calls(fields, record)
+    invalid = fields.get("invalid_tool_calls")
+    for call in invalid if isinstance(invalid, list) else ():
+        if isinstance(call, dict):
+            name = text_or_empty(call.get("name")) or "(unnamed)"
+            calls.append(make_call(call.get("id"), name, call.get("args"), record.line_of(call)))
+    if not calls and isinstance(extra := fields.get("additional_kwargs"), dict):
+        calls = read_calls(extra, record)
+    content = fields.get("content")
+    parts = [_part(block, record) for block in (content if isinstance(content, list) else [content])]
+    ids = {call.call_id for call in calls}
+    repeats = ids | {""} if calls else ids
+    return [*(part for part in parts if not (isinstance(part, ToolCall) and part.call_id in repeats)), *calls]
+
+
+def _part(block: Any, record: Record) -> Part:
+    match block:
+        case {"type": "tool_call" | "server_tool_call" | "function_call", "name": _}:
+            return read_call(block | {"id": block.get("call_id", block.get("id"))}, record.within(block))
+        case {"type": "server_tool_result"}:
+            result = ToolResult(
+                text_or_empty(block.get("tool_call_id")), block.get("output"), line=record.line
+            )
+            result.status = "error" if block.get("status") == "error" else "unknown"
+            if result.content is None:
+                result.content_unavailable = "the API does not return what its own tool found"
+            return result
+        case {"type": "invalid_tool_call" | "tool_call_chunk" | "custom_tool_call"}:
+            return None  # the parsed calls have it
+    return read_block(block, record)
+
+
+LANGCHAIN = Dialect("langchain", lambda message: _opened(message) is not None, _add)
