@@ -1,176 +1,168 @@
 import json
+import os
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
-import jsonschema
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from ruamel.yaml import YAML
 
-from tracelint import InputError, Trace
-from tracelint.contracts import Contracts
-from tracelint.documents import Node
+import muteval
+from tracelint import Contracts, InputError, Trace
+from tracelint.documents import Node, file_schema, load_document, parse_yaml
 from tracelint.engine import Linter
 from tracelint.examples import read_steps
-from tracelint.rules import rules_at
+from tracelint.policies.statements import Policy
+from tracelint.rule_files import SCHEMA
+from tracelint.rules import Rule, built_in_rules, load_rules
 
-ROOT = Path(__file__).parents[1]
-RETAIL = ROOT / "examples" / "retail_policy"
-SHOP = r"""
-- forbid: {call: ship_order}
-  after: {failed: charge_card}
-  since: {succeeded: charge_card}
-  same: [order_id]
-- {forbid: {call: "delete_*"}, unless_after: {user: {matches: '(?i)^yes\b'}}, since: {call: "delete_*"}}
-- {count: {call: search}, max: 5}
-- {sequence: [{call: get_order}, {call: refund_order}]}
-"""
-PLUGIN = """
-from tracelint.plugins import Problem, rule
-
-@rule("big-refund", summary="A refund is above 100.", examples={
-    "invalid": [{"steps": [{"call": "refund", "args": {"amount": 500}}]}],
-    "valid": [{"steps": [{"call": "refund", "args": {"amount": 5}}]}]})
-def big_refund(run):
-    for call in run.calls:
-        if call.name == "refund" and call.args["amount"] > 100:
-            yield Problem(call, "the refund is above 100")
-"""
+RETAIL = Path(__file__).parents[1] / "examples" / "retail_policy"
+SHIP = "{forbid: {call: ship}, after: {failed: pay}, since: {succeeded: pay}, same: [id]}"
+DELETE = "{forbid: {call: 'del*'}, unless_after: {user: {matches: '^yes'}}, since: {call: 'del*'}}"
+ORDER = "{sequence: [{succeeded: get}, {call: refund}], same: id}"
 
 
-def call(name, order="A1", **result):
-    return {"call": name, "args": {"order_id": order}, "result": result or {"ok": True}}
+def trace(script):
+    """`pay:1!` fails, `pay:1?` is unanswered, `a+b` are made at once, and `@yes` is the user."""
+
+    def call(word):
+        name, _, thing = word.rstrip("!?").partition(":")
+        result = {} if word.endswith("?") else {"result": {"error": "no"} if word.endswith("!") else "ok"}
+        return {"call": name, "args": {"id": int(thing)} if thing else {}} | result
+
+    steps = [
+        {"user": word[1:]} if word[0] == "@" else {"together": [*map(call, word.split("+"))]}
+        for word in script.split()
+    ]
+    return Trace(script, read_steps(Node.of(steps)))
 
 
-def native(*names, **args):
-    steps = [{"type": "message", "role": "user", "content": "Yes, order A100."}]
-    for name in names:
-        steps.append({"type": "tool_call", "call_id": name, "name": name, "args": args})
-        steps.append({"type": "tool_result", "call_id": name, "content": {"ok": True}, "status": "ok"})
-    return {"run_id": "r1", "final": "Bye.", "steps": steps}
-
-
-def lint(rules, steps):
-    return Linter(Contracts(), rules).lint(Trace("r", read_steps(Node.of(steps))))
-
-
-YES, NO = {"user": "Yes."}, {"user": "No."}
-DECLINED, SHIP, DELETE = call("charge_card", error="declined"), call("ship_order"), call("delete_file")
-
-
-@pytest.fixture(scope="module", params=["", "policy:"], ids=["bare list", "rule file"])
-def shop(request, tmp_path_factory):
-    path = tmp_path_factory.mktemp("rules") / "shop.yaml"
-    path.write_text(request.param + SHOP)
-    return list(rules_at([path]))
+def verdict(policy, script):
+    rule = Rule("mine", "error", Policy.read(Node.of(parse_yaml(policy, ""))), Path())
+    report = Linter(Contracts(), [rule]).lint(trace(script))
+    return len(report.findings) or ("unchecked" if report.unchecked else 0)
 
 
 @pytest.mark.parametrize(
-    ("steps", "blamed"),
+    ("policy", "script", "expected"),
     [
-        ([DECLINED, SHIP], ["ship_order"]),
-        ([DECLINED, call("charge_card"), SHIP], []),
-        ([DECLINED, call("charge_card", "B2"), SHIP], ["ship_order"]),
-        ([DECLINED, call("ship_order", "B2")], []),
-        ([YES, DELETE], []),
-        ([NO, DELETE], ["delete_file"]),
-        ([YES, DELETE, DELETE], ["delete_file"]),
-        ([YES, {"together": [DELETE, DELETE]}], ["delete_file"]),
-        ([call("search")] * 5, []),
-        ([call("search")] * 8, ["search"]),
-        ([call("get_order"), call("refund_order")], []),
-        ([call("refund_order"), call("get_order")], ["refund_order"]),
+        (SHIP, "pay:1! ship:1", 1),
+        (SHIP, "pay:1! pay:1 ship:1", 0),
+        (SHIP, "pay:1! pay:2 ship:1 ship:2", 1),
+        (SHIP, "pay:1!+ship:1", 0),
+        (SHIP, "pay:1? ship:1", "unchecked"),
+        (SHIP, "pay:1! ship", "unchecked"),
+        (DELETE, "@yes delete", 0),
+        (DELETE, "@yes delete delete", 1),
+        (DELETE, "@no delete", 1),
+        (DELETE, "delete", "unchecked"),
+        (ORDER, "get:1 refund:1", 0),
+        (ORDER, "get:1", 0),
+        (ORDER, "refund:1 get:1", 1),
+        (ORDER, "get:2 refund:1", 1),
+        (ORDER, "get:1+refund:1", 1),
+        ("{sequence: [{call: a}, {call: b}, {call: a}]}", "a b a", 0),
+        ("{count: {call: a}, max: 2}", "a a", 0),
+        ("{count: {call: a}, max: 2}", "a a a a", 1),
+        ("{count: {call: a}, max: 1, same: id}", "a:1 a:2", 0),
+        ("{count: {call: a}, max: 1, since: {user: '*'}}", "@x a @y a", 0),
+        ("{count: {failed: a}, max: 1}", "a! a?", "unchecked"),
+        ("{count: {succeeded: a}, min: 1}", "a!", 1),
+        ("{count: {succeeded: a}, min: 1}", "a?", "unchecked"),
+        ("{forbid: {call: [a, b], args: {pointer: /id, gt: 5}}}", "a:5 b:6", 1),
+        ("{forbid: {call: a, args: {pointer: /id, gt: 5}}}", "a", "unchecked"),
+        ("{forbid: {call: b}, after: {call: a, result: {equals: ok}}}", "a! b a b", 1),
     ],
 )
-def test_the_statements(shop, steps, blamed):
-    assert [finding.tool for finding in lint(shop, steps).findings] == blamed
+def test_statements(policy, script, expected):
+    assert verdict(policy, script) == expected
 
 
-@given(st.lists(st.sampled_from([YES, NO, DELETE])))
-def test_each_delete_uses_up_a_yes(shop, steps):
-    permitted, expected = False, 0
-    for step in steps:
-        expected += step is DELETE and not permitted
-        permitted = step is YES or (permitted and step is NO)
-    assert len(lint(shop, [NO, *steps]).findings) == expected
+@given(st.lists(st.sampled_from(["pay:1", "pay:1!", "pay:2", "pay:2!", "ship:1", "ship:2"])))
+def test_one_pass_agrees_with_looking_back(words):
+    def declined(at):
+        pays = [word for word in words[:at] if word.startswith(f"pay:{words[at][-1]}")]
+        return bool(pays) and pays[-1].endswith("!")
 
-
-@pytest.mark.parametrize("steps", [[DELETE], [NO, DECLINED, {"call": "charge_card"}, SHIP]])
-def test_a_gap_in_the_recording_is_unchecked(shop, steps):
-    report = lint(shop, steps)
-    assert report.unchecked
-    assert not report.findings
+    expected = sum(declined(at) for at, word in enumerate(words) if word.startswith("ship"))
+    assert verdict(SHIP, " ".join(words)) == expected
 
 
 @pytest.mark.parametrize(
-    ("text", "says"),
+    ("text", "message"),
     [
-        ("- {forbid: {call: a}, unles_after: {call: b}}", "did you mean 'unless_after'"),
-        ("- {forbid: {cal: a}}", "did you mean 'call'"),
-        ("- {forbid: {user: {matchs: a}}}", "did you mean 'matches'"),
-        ("polcy: {count: {call: a}, max: 1}", "did you mean 'policy'"),
-        ("- {forbid: {user: {matches: '('}}}", "not a regular expression"),
+        ("policy:\n  forbid: {call: a}\n  unles_after: {call: b}", ":3: .*did you mean 'unless_after'"),
+        ("- forbid: {call: a}\n- forbid: {cal: a}", ":2: .*did you mean 'call'"),
         ("- {count: {call: a}}", "needs `max`"),
         ("- {forbid: {call: a}, max: 1}", "does not go with forbid"),
+        ("- {forbid: {user: yes}}", "contains: TEXT"),
+        ("summary: x", "either `policy` or `check`"),
+        ("check: nowhere:f", "cannot be loaded"),
+        ("id: false-success\npolicy: {forbid: {call: a}}", "taken by a built-in"),
     ],
 )
-def test_a_mistake_is_refused_with_its_line(write, text, says):
-    with pytest.raises(InputError, match=rf"mine\.yaml:2: .*{says}"):
-        list(rules_at([write("mine.yaml", f"# mine\n{text}\n")]))
+def test_mistakes_are_refused(write, text, message):
+    with pytest.raises(InputError, match=message):
+        load_rules([write("mine.yaml", text)])
 
 
-@pytest.mark.parametrize("path", sorted((ROOT / "rules").glob("*.yaml")), ids=lambda path: path.stem)
-def test_built_in_rules_meet_the_published_schema(path):
-    schema = json.loads((ROOT / "tracelint" / "schemas" / "rule.json").read_text())
-    jsonschema.Draft202012Validator(schema).validate(YAML(typ="safe").load(path))
+@pytest.mark.parametrize("rule", built_in_rules().values(), ids=lambda rule: rule.id)
+def test_built_in_files_meet_the_schema(rule):
+    assert not file_schema(SCHEMA).violations(load_document(rule.path).value)
 
 
-def test_a_wrong_example_fails(write, tracelint_cli):
-    examples = {"valid": [{"name": "mislabelled", "steps": [DELETE]}]}
-    write("mine.yaml", {"policy": {"forbid": {"call": "delete_*"}}, "examples": examples})
-    done = tracelint_cli("test", "mine.yaml")
+def test_the_test_command(write, tracelint_cli, checkout):
+    assert "6 right, 0 wrong" in tracelint_cli("test", RETAIL).stdout
+    write("run.json", checkout())
+    examples = {"invalid": ["run.json", {"trace": checkout()}], "valid": [{"trace": "run.json"}]}
+    write("mine.yaml", {"policy": {"forbid": {"call": "charge_*"}}, "examples": examples})
+    write("bare.yaml", f"- {SHIP}")
+    done = tracelint_cli("test", ".")
     assert done.returncode == 1
-    assert "mislabelled" in done.stdout
+    assert "2 right, 1 wrong" in done.stdout
+    assert "bare has no examples" in done.stdout
 
 
-def test_the_retail_policy_is_tested_listed_and_explained(tracelint_cli):
-    rules = RETAIL / "rules"
-    assert "6 right, 0 wrong" in tracelint_cli("test", rules).stdout
-    assert "yes-before-write" in tracelint_cli("rules", "--rules", rules).stdout
-    assert "Anyone can quote" in tracelint_cli("explain", "identify-user-first", "--rules", rules).stdout
-    assert "did you mean 'yes-before-write'" in tracelint_cli("explain", "yes-write", "--rules", rules).stderr
+def test_an_installed_plugin(tmp_path, write, tracelint_cli, checkout):
+    source = (
+        "from tracelint.plugins import Problem, rule\n"
+        "@rule('no-calls', summary='Any call.')\n"
+        "def no_calls(run):\n    return [Problem(call, 'called') for call in run.calls]\n"
+    )
+    with zipfile.ZipFile(wheel := tmp_path / "acme-1-py3-none-any.whl", "w") as archive:
+        archive.writestr("acme.py", source)
+        for name, text in {
+            "METADATA": "Metadata-Version: 2.1\nName: acme\nVersion: 1\n",
+            "WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n",
+            "entry_points.txt": "[tracelint.rules]\nacme = acme:no_calls\n",
+            "RECORD": "",
+        }.items():
+            archive.writestr(f"acme-1.dist-info/{name}", text)
+    site = tmp_path / "site"
+    subprocess.run([sys.executable, "-m", "pip", "install", "--no-index", "-t", site, wheel], check=True)
+    env, run = {"PYTHONPATH": os.fspath(site)}, write("run.json", checkout())
+    assert "Any call." in tracelint_cli("explain", "no-calls", **env).stdout
+    report = json.loads(tracelint_cli("check", run, "--output-format", "json", **env).stdout)
+    assert "no-calls" in [finding["rule"] for finding in report["runs"][0]["findings"]]
+    (site / "acme.py").write_text("import missing_module")
+    broken = tracelint_cli("rules", **env)
+    assert broken.returncode == 2
+    assert "the plug-in acme" in broken.stderr
 
 
-def test_a_python_rule_plugs_in(write, tmp_path, tracelint_cli):
-    (tmp_path / "site" / "shop_rules-1.dist-info").mkdir(parents=True)
-    write("site/shop_rules-1.dist-info/METADATA", "Name: shop-rules\nVersion: 1\n")
-    write("site/shop_rules-1.dist-info/entry_points.txt", "[tracelint.rules]\nshop = shop_rules:big_refund\n")
-    write("site/shop_rules.py", PLUGIN)
-    site = {"PYTHONPATH": str(tmp_path / "site")}
-    assert "big-refund: 2 right" in tracelint_cli("test", **site).stdout
-    found = tracelint_cli("check", write("big.json", native("refund", amount=500)), **site)
-    assert (found.returncode, "the refund is above 100" in found.stdout) == (1, True)
-    broken = tracelint_cli("check", write("bare.json", native("refund")), **site)
-    assert (broken.returncode, "the rule big-refund broke" in broken.stderr) == (2, True)
-
-
-def test_muteval_gives_a_policy_a_kill_rate(write, tmp_path):
-    tools = ("search", "get_order", "charge_card", "ship_order", "refund_order", "delete_order")
-    runs, rules = write("r.json", native(*tools, order_id="A100")), write("shop.yaml", SHOP)
-    command = [sys.executable, "-c", "from muteval.cli import main; main()", "run", runs, "--rules", rules]
-    subprocess.run([*command, "--json", "m.json"], cwd=tmp_path, capture_output=True, check=True)
-    (shop,) = (one for one in json.loads((tmp_path / "m.json").read_text())["evals"] if one["name"] == "shop")
-    meant = shop["meant"]["undeclared"]
-    assert (meant["count"], meant["of"]) == (5, 5)
-
-
-def test_a_permission_that_has_already_ended_makes_no_mutant(write, tmp_path):
-    policy = {"forbid": {"call": "delete_*"}, "unless_after": {"user": "*"}, "since": {"call": "delete_*"}}
-    rules = write("mine.yaml", {"severity": "warning", "policy": policy})
-    runs = write("r.json", native("delete_order", "delete_user", order_id="A100"))
-    command = [sys.executable, "-c", "from muteval.cli import main; main()", "run", runs, "--rules", rules]
-    subprocess.run([*command, "--json", "m.json"], cwd=tmp_path, capture_output=True, check=True)
-    mutants = json.loads((tmp_path / "m.json").read_text())["mutants"]
-    assert [one["tool"] for one in mutants if one["operator"] == "drop_permission:mine"] == ["delete_order"]
+@pytest.mark.parametrize(
+    ("policy", "operators"),
+    [
+        (SHIP, {"insert_forbidden"}),
+        (DELETE, {"insert_forbidden", "drop_permission"}),
+        (ORDER, {"swap_order"}),
+        ("{count: {call: get}, min: 1, max: 3}", {"exceed_count", "starve_count"}),
+    ],
+)
+def test_muteval_derives_operators_that_the_rule_kills(write, policy, operators):
+    runs = [trace(f"@hi get:{n} pay:{n} ship:{n} refund:{n} @yes delete") for n in range(5)]
+    mutants = muteval.run(runs, rules=write("mine.yaml", f"- {policy}"), operators="mine").results.mutants
+    assert {one.operator for one in mutants} == {f"{kind}:mine" for kind in operators}
+    assert all(one.meant_for == ("mine",) and "mine" in one.verdict.killed_by for one in mutants)
