@@ -125,6 +125,18 @@ def test_doctor_command(tracelint_cli, write, checkout, checkout_contracts):
     assert tracelint_cli("doctor", "run.json", "--contracts", checkout_contracts).returncode == 0
 
 
+def test_doctor_leaves_the_contract_out_of_a_folder(tracelint_cli, write, checkout):
+    write("run.json", checkout())
+    tracelint_cli("init", "run.json", "-o", "c.json")
+    assert tracelint_cli("doctor", ".", "--contracts", "c.json").returncode == 0
+
+
+def test_a_tool_that_is_left_out_is_named(tracelint_cli, write):
+    done = tracelint_cli("init", write("t.json", [{"name": "a\x1bb", "input_schema": SCHEMA}]))
+    assert done.returncode == 2
+    assert 'the tool "a\\x1bb" is left out' in done.stderr
+
+
 def test_trace_schema(tracelint_cli, checkout):
     validator = jsonschema.Draft202012Validator(json.loads(tracelint_cli("schema", "trace").stdout))
     validator.validate(to_native(read_data(checkout())[0]))

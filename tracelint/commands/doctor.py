@@ -6,7 +6,7 @@ import typer
 
 from tracelint.commands import FINDINGS, TraceFormat, command, logged
 from tracelint.errors import InputError
-from tracelint.readers import read_traces
+from tracelint.readers import read_files
 from tracelint.safe_text import printable
 
 
@@ -35,7 +35,7 @@ def doctor(
         if not sources and not linter.contracts.tools:
             raise InputError("there is nothing to examine: give traces, --contracts, or both")
         diagnosis = Diagnosis(linter)
-        for trace in logged(read_traces(sources, trace_format), errors):
+        for trace in logged(read_files(settings.files(sources, [contracts]), trace_format), errors):
             if not isinstance(trace, InputError):
                 diagnosis.add(trace)
         problems, gaps = list(diagnosis.problems()), list(diagnosis.gaps())

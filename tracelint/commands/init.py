@@ -37,6 +37,9 @@ def init(
             if not isinstance(source, InputError):
                 survey.add(source)
         tools = draft(survey)
+        for name in sorted(survey.tools.keys() - tools.keys()):
+            cause = "its name is empty, or holds a secret or an unprintable character"
+            errors.add(InputError(f'the tool "{printable(name)}" is left out: {cause}'))
         if not tools:
             if not errors.count:
                 raise InputError("there is nothing to draft: the input has no tool calls and no tools")
