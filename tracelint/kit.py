@@ -18,6 +18,15 @@ from tracelint.predicates import ABSENT, Condition, Predicate
 from tracelint.readers import read_data, read_exchanges, to_native
 from tracelint.readers import recording as recording_format
 from tracelint.readers.records import Record, read_records
+from tracelint.readers.streams import (
+    RESPONSE_ENDS,
+    StreamError,
+    assemble,
+    is_ending,
+    parse_events,
+    stream_failure,
+    without,
+)
 from tracelint.rules import Rule, built_in_rules
 from tracelint.run import Call, Run
 from tracelint.safe_text import REDACTED, escape_json, is_secret_name, printable, redact, shorten
@@ -29,6 +38,7 @@ __all__ = [
     "ABSENT",
     "RANK",
     "REDACTED",
+    "RESPONSE_ENDS",
     "Call",
     "Choice",
     "Condition",
@@ -53,15 +63,18 @@ __all__ = [
     "Settings",
     "Severity",
     "Step",
+    "StreamError",
     "ToolContract",
     "UnusableSchemaError",
     "as_text",
+    "assemble",
     "built_in_rules",
     "decode",
     "escape_json",
     "examples_of",
     "expects_result",
     "file_schema",
+    "is_ending",
     "is_repeatable",
     "is_secret_name",
     "is_toggle",
@@ -69,6 +82,7 @@ __all__ = [
     "load_document",
     "load_settings",
     "match_calls",
+    "parse_events",
     "parse_text",
     "printable",
     "read_contracts",
@@ -78,6 +92,8 @@ __all__ = [
     "recording_format",
     "redact",
     "shorten",
+    "stream_failure",
     "to_native",
     "unknown",
+    "without",
 ]

@@ -12,6 +12,7 @@ from urllib.parse import unquote
 from muteval.proxy import streams, upstream
 from muteval.proxy.dialects import Api, Body, history
 from muteval.proxy.server import Connection, Refusal, error_body
+from tracelint.kit import StreamError, assemble, is_ending, parse_events, stream_failure
 
 MOUNTS = {"openai": "/openai/v1", "anthropic": "/anthropic"}
 _APIS: dict[str, Api] = {
@@ -104,7 +105,7 @@ class Exchange:
             ) as answer:
                 self._headers = {k: v for k, v in answer.headers.items() if _PASSED_BACK.fullmatch(k)}
                 return self._receive(answer)
-        except upstream.UpstreamError as error:
+        except (StreamError, upstream.UpstreamError) as error:
             self._held = b""
             return ModelReply(502, error_body(self._without_keys(str(error)), "api_error"))
 
@@ -114,7 +115,7 @@ class Exchange:
             text = self._without_keys(answer.content.read().decode(errors="replace"))
             return ModelReply(answer.status, _as_object(text) or error_body(text[:2000], "api_error"))
         if self._api != "other" and kind == "text/event-stream":
-            return ModelReply(200, streams.assemble(self._api, self._relay(answer)))
+            return ModelReply(200, assemble(self._api, self._relay(answer)))
         data = answer.content.read()
         if (body := _as_object(data)) is not None:
             return ModelReply(answer.status, body)
@@ -126,12 +127,12 @@ class Exchange:
         """Holds the end back until the handler returns, so the agent never acts on an unrecorded reply."""
         relaying = self._streaming.get("stream") and not self._connection.answered
         events = []
-        for raw, event in streams.parse(answer.content):
+        for raw, event in parse_events(answer.content):
             if event is not None:
-                if message := streams.failure(event):
+                if message := stream_failure(event):
                     raise upstream.UpstreamError(f"the model's stream failed: {message}")
                 events.append(event)
-            if relaying and (self._held or streams.is_ending(event)):
+            if relaying and (self._held or is_ending(event)):
                 self._held += raw
             elif relaying:
                 self._connection.stream(raw, self._headers)

@@ -1,57 +1,10 @@
-"""Turns a stream of server-sent events into the whole reply, and a whole reply into a stream."""
+"""Turns a whole reply into a stream of server-sent events."""
 
 import json
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from itertools import chain
-from typing import Any
+from collections.abc import Iterator
 
 from muteval.proxy.dialects import Api, Body
-from muteval.proxy.upstream import UpstreamError
-
-_RESPONSE_ENDS = ("response.completed", "response.incomplete", "response.failed")
-_CUT_SHORT = "the model's stream ended before its reply was complete"
-# Chat deltas add up, except these, which some servers repeat in every chunk.
-_LABELS = ("role", "id", "type", "name", "format", "finish_reason", "native_finish_reason")
-
-
-def parse(lines: Iterable[bytes]) -> Iterator[tuple[bytes, Body | None]]:
-    """Each event as it was sent, with its data. Comments and `[DONE]` have none."""
-    block: list[bytes] = []
-    for line in chain(lines, [b"\n"]):
-        block.append(line)
-        if line.strip():
-            continue
-        data = b"\n".join(part[5:].strip() for part in block if part.startswith(b"data:"))
-        try:
-            event = json.loads(data) if data and data != b"[DONE]" else None
-        except ValueError:
-            raise UpstreamError("the model's stream holds an event that is not JSON") from None
-        if len(block) > 1:
-            yield b"".join(block), event if isinstance(event, dict) else None
-        block = []
-
-
-def failure(event: Body) -> str | None:
-    if error := event.get("error") or (event.get("type") == "error" and event):
-        return str(error.get("message") or error if isinstance(error, dict) else error)
-    return None
-
-
-def is_ending(event: Body | None) -> bool:
-    if event is None:
-        return False
-    finished = any(choice.get("finish_reason") for choice in event.get("choices") or ())
-    return finished or event.get("type") in ("message_delta", *_RESPONSE_ENDS)
-
-
-def assemble(api: Api, events: list[Body]) -> Body:
-    if not any(map(is_ending, events)):
-        raise UpstreamError(_CUT_SHORT)
-    try:
-        return {"chat": _join_chat, "responses": _join_response, "anthropic": _join_message}[api](events)
-    except (LookupError, TypeError, AttributeError) as error:
-        raise UpstreamError(f"the model's stream does not follow the {api} API ({error!r})") from None
+from tracelint.kit import RESPONSE_ENDS, without
 
 
 def synthesise(api: Api, body: Body, chat_usage: bool = True) -> bytes:
@@ -72,81 +25,16 @@ def _encode(event: Body) -> bytes:
     return f"{name}data: {json.dumps(event)}\n\n".encode()
 
 
-class _Text(list[str]):
-    """Pieces of text, joined once at the end."""
-
-
-def _add(whole: Body, delta: Body) -> None:
-    for key, value in delta.items():
-        known = whole.get(key)
-        if isinstance(value, str) and key not in _LABELS:
-            whole[key] = known = known if isinstance(known, _Text) else _Text([known or ""])
-            known.append(value)
-        elif isinstance(value, dict):
-            whole[key] = known or {}
-            _add(whole[key], value)
-        elif isinstance(value, list):
-            whole[key] = known or []
-            for item in value:
-                _add_item(whole[key], item)
-        elif known is None or value:
-            whole[key] = value
-
-
-def _add_item(items: list[Any], item: Any) -> None:
-    """An item continues the last with its index, unless it has an id or a type of its own."""
-    if isinstance(item, dict) and ("index" in item or "function" in item):
-        same = next((old for old in reversed(items) if old.get("index") == item.get("index")), None)
-        if same is None or any(item.get(k) and same.get(k) and item[k] != same[k] for k in ("id", "type")):
-            items.append(same := {})
-        _add(same, item)
-    else:
-        items.append(item)
-
-
-def _joined(value: Any) -> Any:
-    if isinstance(value, list):
-        return "".join(value) if isinstance(value, _Text) else [_joined(item) for item in value]
-    return {key: _joined(item) for key, item in value.items()} if isinstance(value, dict) else value
-
-
-def _without(body: Body, *keys: str) -> Body:
-    return {key: value for key, value in body.items() if key not in keys}
-
-
-def _join_chat(events: list[Body]) -> Body:
-    body: Body = {}
-    choices: dict[int, Body] = {}
-    for event in events:
-        body |= {key: value for key, value in _without(event, "choices", "obfuscation").items() if value}
-        for choice in event.get("choices") or ():
-            index = choice.get("index", 0)
-            start = {"index": index, "message": {"role": "assistant", "content": None}}
-            delta = _without(choice, "delta") | {"message": choice.get("delta") or {}}
-            _add(choices.setdefault(index, start), delta)
-    whole = _joined([choices[index] for index in sorted(choices)])
-    for choice in whole:
-        for call in choice["message"].get("tool_calls") or ():
-            call.pop("index", None)
-    return body | {"object": "chat.completion", "choices": whole}
-
-
 def _split_chat(body: Body, usage: bool) -> Iterator[Body]:
-    head = _without(body, "choices", "usage") | {"object": "chat.completion.chunk"}
+    head = without(body, "choices", "usage") | {"object": "chat.completion.chunk"}
     for index, choice in enumerate(body.get("choices") or ()):
         message = choice["message"]
         calls = ({"tool_calls": [c | {"index": n}]} for n, c in enumerate(message.get("tool_calls") or ()))
-        for delta in ({"role": "assistant"}, _without(message, "role", "tool_calls"), *calls):
+        for delta in ({"role": "assistant"}, without(message, "role", "tool_calls"), *calls):
             yield head | {"choices": [{"index": index, "delta": delta, "finish_reason": None}]}
-        yield head | {"choices": [_without(choice, "message") | {"index": index, "delta": {}}]}
+        yield head | {"choices": [without(choice, "message") | {"index": index, "delta": {}}]}
     if usage and body.get("usage"):
         yield head | {"choices": [], "usage": body["usage"]}
-
-
-def _join_response(events: list[Body]) -> Body:
-    body: Body = next(event["response"] for event in events if is_ending(event))
-    done = [event["item"] for event in events if event.get("type") == "response.output_item.done"]
-    return body | {"output": body.get("output") or done}
 
 
 def _split_response(body: Body) -> Iterator[Body]:
@@ -156,7 +44,7 @@ def _split_response(body: Body) -> Iterator[Body]:
     for index, item in enumerate(body.get("output") or ()):
         yield from (event | {"output_index": index} for event in _split_item(item))
     end = f"response.{body.get('status')}"
-    yield {"type": end if end in _RESPONSE_ENDS else _RESPONSE_ENDS[0], "response": body}
+    yield {"type": end if end in RESPONSE_ENDS else RESPONSE_ENDS[0], "response": body}
 
 
 # The event that carries the text of an item or a part, and the key of that text.
@@ -201,31 +89,6 @@ def _split_text(part: Body, place: Body) -> Iterator[Body]:
         named = {"name": part["name"]} if name == "function_call_arguments" else {}
         yield {"type": f"response.{name}.delta", "delta": part.get(key, ""), **place}
         yield {"type": f"response.{name}.done", key: part.get(key, ""), **named, **place}
-
-
-def _join_message(events: list[Body]) -> Body:
-    body: Body = {}
-    blocks: dict[int, Body] = {}
-    for event in events:
-        match event:
-            case {"type": "message_start"}:
-                body = event["message"]
-            case {"type": "content_block_start"}:
-                blocks[event["index"]] = event["content_block"]
-            case {"type": "content_block_delta", "delta": {"citation": citation}}:
-                _add(blocks[event["index"]], {"citations": [citation]})
-            case {"type": "content_block_delta"}:
-                _add(blocks[event["index"]], _without(event["delta"], "type"))
-            case {"type": "message_delta"}:
-                counted = {key: n for key, n in (event.get("usage") or {}).items() if n is not None}
-                usage = (body.get("usage") or {}) | counted
-                body |= event["delta"] | _without(event, "type", "delta") | {"usage": usage}
-    content = _joined(list(blocks.values()))
-    for block in content:
-        if written := block.pop("partial_json", None):
-            with suppress(ValueError):  # cut off by max_tokens: the input stays empty
-                block["input"] = json.loads(written)
-    return body | {"content": [*(body.get("content") or ()), *content]}
 
 
 def _split_message(body: Body) -> Iterator[Body]:

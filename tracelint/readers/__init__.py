@@ -8,6 +8,7 @@ from typing import Any
 from tracelint.errors import InputError, unknown
 from tracelint.files import looking_at
 from tracelint.readers.base import Format
+from tracelint.readers.cassettes import CASSETTE, EXCHANGES
 from tracelint.readers.exchanges import read_exchanges
 from tracelint.readers.messages import MESSAGE_FORMATS
 from tracelint.readers.native import NATIVE, to_native
@@ -27,7 +28,7 @@ __all__ = [
     "trace_files",
 ]
 
-FORMATS = {known.name: known for known in (RECORDING, NATIVE, *MESSAGE_FORMATS)}
+FORMATS = {known.name: known for known in (RECORDING, NATIVE, CASSETTE, EXCHANGES, *MESSAGE_FORMATS)}
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 _Gathered = dict[Format, list[Record]]
 _RUN_LISTS = ("simulations", "runs")
