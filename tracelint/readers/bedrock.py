@@ -38,17 +38,10 @@ def _part(block: Part, record: Record) -> Part:
 def _content(blocks: Any) -> Any:
     if not isinstance(blocks, list):
         return blocks
-    values = [b.get("json", b.get("text", b)) if isinstance(b, dict) else b for b in blocks]
+    values: list[Any] = [b.get("json", b.get("text", b)) if isinstance(b, dict) else b for b in blocks]
     if len(values) == 1:
         return values[0]
     return "\n".join(values) if all(isinstance(value, str) for value in values) else values
-
-
-def declared(tool: Any) -> Any:
-    match tool:
-        case {"toolSpec": {"name": name, "inputSchema": {"json": schema}}}:
-            return {"name": name, "parameters": schema}
-    return tool
 
 
 BEDROCK = Dialect("bedrock", _owns, _add)

@@ -7,13 +7,14 @@ from typing import Any
 from tracelint.readers.messages import add_messages, answered, asked, declare_tools
 from tracelint.readers.openai import Chat
 from tracelint.readers.records import Record
+from tracelint.readers.tags import has_call
 from tracelint.trace import Message, Step, ToolCall, ToolResult, Trace
 
 
 def read_exchanges(
     exchanges: Iterable[dict[str, Any]], run_id: str = "", record: Record | None = None
 ) -> Trace:
-    """Each exchange is {"request": body, "response": body} of any of the three APIs. Raises `InputError`."""
+    """Each exchange is {"request": body, "response": body} of any API that is read. Raises `InputError`."""
     record = record or Record(None)
     trace = Trace(run_id, [], path=record.path, line=record.line)
     trace.steps = [step for steps in added_steps(exchanges, record, trace.tools) for step in steps]
@@ -27,11 +28,7 @@ def added_steps(
     known: Counter[tuple[str, ...]] = Counter()  # the most times that one history has held each step
     waiting: Counter[str] = Counter()  # calls with no result yet, by id
     batches: dict[tuple[int, bool, int | None], int] = {}
-    for number, exchange in enumerate(exchanges):
-        request, reply = Chat(record), Chat(record)
-        add_messages(request, asked(exchange), record.within(exchange))
-        add_messages(reply, answered(exchange), record.within(exchange))
-        declare_tools(request, exchange)
+    for number, (request, reply) in enumerate(_read_each(exchanges, record)):
         tools |= request.tools
         added = []
         latest = max((n for n, step in enumerate(request.steps) if _by_model(step)), default=-1)
@@ -49,6 +46,34 @@ def added_steps(
                     waiting[step.call_id] -= 1
         known |= held
         yield added
+
+
+def _read_each(exchanges: Iterable[dict[str, Any]], record: Record) -> Iterator[tuple[Chat, Chat]]:
+    """Each request and its reply, once the next request has shown what the client made of that reply."""
+    previous = None
+    for exchange in exchanges:
+        request, reply = Chat(record), Chat(record)
+        declare_tools(request, exchange)
+        reply.tools = request.tools
+        add_messages(request, asked(exchange), record.within(exchange))
+        add_messages(reply, answered(exchange), record.within(exchange))
+        if previous:
+            _complete(*previous, request)
+            yield previous
+        previous = request, reply
+    if previous:
+        yield previous
+
+
+def _complete(request: Chat, reply: Chat, following: Chat) -> None:
+    """The client may have run calls that the reply had in tags, or given ids to calls that had none."""
+    since = following.steps[len(request.steps) :]
+    made = [step for step in since if isinstance(step, ToolCall)]
+    if made and not any(isinstance(step, Message) and has_call(step.content) for step in since):
+        reply.run_tagged_calls(reply.record)
+    for call, echo in zip((step for step in reply.steps if isinstance(step, ToolCall)), made, strict=False):
+        if not call.call_id and call.name == echo.name:
+            call.call_id = echo.call_id
 
 
 def _by_model(step: Step) -> bool:

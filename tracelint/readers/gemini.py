@@ -48,8 +48,7 @@ def _part(part: Any, record: Record) -> Part:
             return result
         case {"thought": True}:
             return None
-    unread: Part = part
-    return unread
+    return part if isinstance(part, dict) else text_or_empty(part)
 
 
 def declared(tool: Any) -> list[Any]:

@@ -6,6 +6,7 @@ from tracelint.readers.anthropic import read_block
 from tracelint.readers.base import make_call, text_or_empty
 from tracelint.readers.openai import Chat, Dialect, Part, read_call, read_calls
 from tracelint.readers.records import Record
+from tracelint.readers.tags import UNNAMED
 from tracelint.trace import ToolCall, ToolResult
 
 _ROLES = {
@@ -48,7 +49,7 @@ def _add(chat: Chat, message: dict[str, Any], record: Record) -> None:
         call_id, name = text_or_empty(fields.get("tool_call_id")), text_or_empty(fields.get("name"))
         result = ToolResult(call_id, content, name=name or None, line=record.line)
         result.status = "error" if fields.get("status") == "error" else "unknown"
-        chat.add_result(result, record)
+        chat.add_parts("tool", [result], record)
     elif kind != "remove":
         blocks = content if isinstance(content, list) else [content]
         parts = [read_block(block, record) for block in blocks]
@@ -61,7 +62,7 @@ def _response(fields: dict[str, Any], record: Record) -> list[Part]:
     invalid = fields.get("invalid_tool_calls")
     for call in invalid if isinstance(invalid, list) else ():
         if isinstance(call, dict):
-            name = text_or_empty(call.get("name")) or "(unnamed)"
+            name = text_or_empty(call.get("name")) or UNNAMED
             calls.append(make_call(call.get("id"), name, call.get("args"), record.line_of(call)))
     if not calls and isinstance(extra := fields.get("additional_kwargs"), dict):
         calls = read_calls(extra, record)

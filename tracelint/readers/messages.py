@@ -4,19 +4,31 @@ from collections.abc import Iterator
 from typing import Any
 
 from tracelint.payloads import as_text, decode
-from tracelint.readers import bedrock, gemini
+from tracelint.readers import gemini
 from tracelint.readers.anthropic import ANTHROPIC
 from tracelint.readers.base import Format
+from tracelint.readers.bedrock import BEDROCK
+from tracelint.readers.datasets import SHAREGPT, as_plain_run
 from tracelint.readers.langchain import LANGCHAIN
 from tracelint.readers.openai import Chat, Dialect
+from tracelint.readers.parts import PARTS
 from tracelint.readers.pydantic_ai import PYDANTIC_AI
 from tracelint.readers.records import Record
 from tracelint.readers.responses import RESPONSES
 from tracelint.trace import Trace
 
 # Each message is read by the dialect that owns it. Those that none owns are OpenAI chat.
-_DIALECTS = (LANGCHAIN, PYDANTIC_AI, ANTHROPIC, bedrock.BEDROCK, gemini.GEMINI, RESPONSES)
-_MESSAGE_LISTS = ("messages", "traj", "trajectory", "conversation", "history", "input", "contents")
+_DIALECTS = (LANGCHAIN, PYDANTIC_AI, ANTHROPIC, BEDROCK, gemini.GEMINI, PARTS, SHAREGPT, RESPONSES)
+_MESSAGE_LISTS = (
+    "messages",
+    "traj",
+    "trajectory",
+    "conversation",
+    "conversations",
+    "history",
+    "input",
+    "contents",
+)
 _REQUESTS = ("request", "responses_create_params")
 _PROMPTS = ("system", "instructions", "systemInstruction", "system_instruction")
 _ID_PARTS = ("suite_name", "user_task_id", "injection_task_id", "task_id", "trial")
@@ -100,6 +112,7 @@ def answered(run: dict[str, Any]) -> list[Any]:
 def _messages_in(value: Any) -> list[Any]:
     if not isinstance(value, dict):
         return value if _is_talk(value) else []
+    value = as_plain_run(value)
     messages, answer = asked(value), answered(value)
     repeated = _request(value) is value and messages[-len(answer) :] == answer
     return messages if repeated or not messages else messages + answer
@@ -119,7 +132,16 @@ def declare_tools(chat: Chat, run: dict[str, Any]) -> None:
     if isinstance(tools, str):  # data sets keep them as text, so that each row has the same columns
         tools = decode(tools).value
     if isinstance(tools, list):
-        chat.declare([bedrock.declared(each) for tool in tools for each in gemini.declared(tool)])
+        chat.declare([_definition(each) for tool in tools for each in gemini.declared(tool)])
+
+
+def _definition(tool: Any) -> Any:
+    match tool:
+        case {"toolSpec": {"name": name, "inputSchema": {"json": schema}}}:  # Bedrock
+            return {"name": name, "parameters": schema}
+        case {"name_for_model": name}:  # Qwen-Agent
+            return tool | {"name": name}
+    return tool
 
 
 def _read(records: list[Record]) -> Iterator[Trace]:
@@ -130,9 +152,9 @@ def _read(records: list[Record]) -> Iterator[Trace]:
             add_messages(chat, [record.value], record)
         yield chat.finish()
         return
-    run = first.value if isinstance(first.value, dict) else {}
-    add_messages(chat, _messages_in(first.value), first)
+    run = as_plain_run(first.value) if isinstance(first.value, dict) else {}
     declare_tools(chat, run)
+    add_messages(chat, _messages_in(run or first.value), first)
     yield chat.finish(_run_id(run), run.get("final"))
 
 

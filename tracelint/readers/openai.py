@@ -3,23 +3,24 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any
 
 from tracelint.errors import InputError, unknown
-from tracelint.payloads import as_text
+from tracelint.payloads import as_text, decode
+from tracelint.readers import tags
 from tracelint.readers.base import TraceBuilder, make_call, text_or_empty
 from tracelint.readers.records import Record
-from tracelint.trace import ToolCall, ToolResult
+from tracelint.trace import Message, ToolCall, ToolResult
 
 _ROLES = {
-    "system": "system",
-    "developer": "system",
-    "user": "user",
-    "human": "user",
-    "assistant": "assistant",
-    "model": "assistant",
-    "tool": "tool",
-    "function": "tool",
+    **dict.fromkeys(("system", "developer"), "system"),
+    **dict.fromkeys(("user", "human"), "user"),
+    **dict.fromkeys(("assistant", "model", "gpt", "ai"), "assistant"),
+    **dict.fromkeys(("function_call", "tool_call"), "call"),  # the content is a call, as JSON
+    **dict.fromkeys(
+        ("tool", "function", "observation", "ipython", "tool_response", "function_response"), "tool"
+    ),
 }
 _READ_KEYS = frozenset({"role", "content", "tool_calls", "function_call"})
 _CALL_WORDS = re.compile(r"(?:tool|function)[_-]?(?:call|use|invocation|result|response|return)|^tool-", re.I)
@@ -43,13 +44,11 @@ def _unread(record: Record, part: Any, what: str) -> InputError:
 
 
 class Chat(TraceBuilder):
-    _tagged = False  # the model wrote a call between tags
-
     def add(self, message: Any, record: Record) -> None:
         if not isinstance(message, dict) or not isinstance(message.get("role"), str):
             _refuse_calls(message, record)
             raise record.error("a message has no `role`", message)
-        role = _ROLES.get(message["role"])
+        role = _ROLES.get(message["role"].replace("-", "_"))
         if role is None:
             raise record.error(unknown("role", message["role"], _ROLES), message)
         if role == "tool":
@@ -67,13 +66,48 @@ class Chat(TraceBuilder):
         text = read_text(message.get("content") or message.get("refusal"), record)
         line = record.line_of(message)
         if role == "assistant":
-            calls = read_calls(message, record)
-            self._tagged = not calls and "<tool_call>" in text
-            self.respond(text, calls, line)
-        elif self._tagged and "<tool_response>" in text:
-            raise _unread(record, message, "<tool_call> tags")
+            self.respond(tags.without_thinking(text), read_calls(message, record), line)
+        elif role == "call":
+            self.join_calls(
+                self._written_calls(tags.split_calls(text)[1] or [text.strip()], record, line), line
+            )
+        elif role == "user" and tags.RESPONSE in text and self._awaits_result(record):
+            text, bodies = tags.split(text, "tool_response")
+            self.steps += [tags.result_in(body, line) for body in bodies]
+            if text:
+                self.say(role, text, line)
         elif text or not message.get("tool_calls"):  # in tau2 the user has tools too
+            if role == "system" and "<tools>" in text:
+                self.declare(tags.declared(text))
             self.say(role, text, line)
+
+    def join_calls(self, calls: list[ToolCall], line: int | None) -> None:
+        """For formats that list calls one by one: those in a row were made at once."""
+        if self.steps and isinstance(last := self.steps[-1], ToolCall):
+            for call in calls:
+                call.batch = last.batch
+            self.steps += calls
+        else:
+            self.respond("", calls, line)
+
+    def run_tagged_calls(self, record: Record) -> None:
+        """Tags in the last reply become calls once a harness answers. Until then they are only text."""
+        last = self.steps[-1] if self.steps else None
+        if isinstance(last, Message) and last.role == "assistant" and tags.has_call(last.content):
+            text, bodies = tags.split_calls(last.content)
+            self.steps.pop()
+            self.respond(text, self._written_calls(bodies, record, last.line), last.line)
+
+    def _written_calls(self, bodies: list[str], record: Record, line: int | None) -> list[ToolCall]:
+        found = [tags.calls_in(body, self.tools, line) for body in bodies]
+        if not all(found):
+            raise _unread(Record(None, record.path, line), None, "a call in text, in no known notation")
+        return [call for calls in found for call in calls]
+
+    def _awaits_result(self, record: Record) -> bool:
+        """A prompt may show the tags too, before any call is made."""
+        self.run_tagged_calls(record)
+        return bool(self.steps) and not isinstance(self.steps[-1], Message)
 
     def add_parts(self, role: Any, parts: list[Part], record: Record, keep_empty: bool = False) -> None:
         """One message whose text, calls and results stand side by side."""
@@ -83,7 +117,7 @@ class Chat(TraceBuilder):
         def flush(keep_empty: bool) -> None:
             text = read_text(said, record)
             if calls:
-                self.respond(text, calls.copy(), record.line)
+                self.respond(tags.without_thinking(text), calls.copy(), record.line)
             elif text or keep_empty:
                 self.add({"role": role, "content": text}, record)
             said.clear()
@@ -92,6 +126,7 @@ class Chat(TraceBuilder):
         for part in parts:
             if isinstance(part, ToolResult):
                 flush(False)  # a vendor runs its own tools in the middle of a message
+                self.run_tagged_calls(record)
                 self.steps.append(part)
             elif isinstance(part, ToolCall):
                 calls.append(part)
@@ -99,14 +134,19 @@ class Chat(TraceBuilder):
                 said.append(part)
         flush(keep_empty and not any(parts))
 
-    def add_result(self, result: ToolResult, record: Record) -> None:
-        self.steps.append(result)
-
     def _add_result(self, message: dict[str, Any], record: Record) -> None:
         call_id = message.get("tool_call_id", message.get("id"))
-        if self._tagged or not (call_id or self._batches):
+        self.run_tagged_calls(record)
+        if not (call_id or self._batches):
             raise _unread(record, message, "a tool message follows no `tool_calls`")
         content, error, name = message.get("content"), message.get("error"), message.get("name")
+        if not call_id and isinstance(content, str) and content.lstrip().startswith(tags.RESPONSE):
+            bodies = tags.split(content, "tool_response")[1]
+            self.steps += [tags.result_in(body, record.line_of(message)) for body in bodies]
+            return
+        if message["role"] == "observation" and (answers := self._one_for_each_call(content)):
+            self.steps += [ToolResult("", answer, line=record.line_of(message)) for answer in answers]
+            return
         if isinstance(content, list):
             if content and all(isinstance(b, dict) and b.keys() == {"type", "content"} for b in content):
                 content = read_text(content, record)
@@ -123,6 +163,12 @@ class Chat(TraceBuilder):
                 line=record.line_of(message),
             )
         )
+
+    def _one_for_each_call(self, content: Any) -> list[Any]:
+        """ShareGPT answers parallel calls with one list."""
+        calls = sum(1 for _ in takewhile(lambda step: isinstance(step, ToolCall), reversed(self.steps)))
+        answers = decode(content).value if calls > 1 else None
+        return answers if isinstance(answers, list) and len(answers) == calls else []
 
 
 def _refuse_calls(part: Any, record: Record, place: Any = None) -> None:

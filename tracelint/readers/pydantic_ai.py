@@ -8,6 +8,8 @@ from tracelint.readers.openai import Chat, Dialect, Part, read_call
 from tracelint.readers.records import Record
 from tracelint.trace import ToolResult
 
+_OUTPUT_TOOL = "final_result"  # nothing is run for it: its arguments are the agent's reply
+
 
 def _owns(message: dict[str, Any]) -> bool:
     return message.get("kind") in ("request", "response") and isinstance(message.get("parts"), list)
@@ -34,6 +36,15 @@ def _part(part: Any, record: Record) -> Part:
     if not isinstance(kind, str):
         raise record.error("a part of a Pydantic AI message has no `part_kind`", part)
     call_id, name = text_or_empty(part.get("tool_call_id")), part.get("tool_name")
+    if str(name).startswith(_OUTPUT_TOOL):
+        said = (
+            part.get("args")
+            if kind == "tool-call"
+            else part.get("content")
+            if kind == "retry-prompt"
+            else None
+        )
+        return text_or_empty(said)
     if kind.endswith("tool-call"):
         return read_call({"id": call_id, "name": name, "args": part.get("args")}, record.within(part))
     if kind.endswith("tool-return") or (kind == "retry-prompt" and name):

@@ -40,12 +40,7 @@ def _add(chat: Chat, item: dict[str, Any], record: Record) -> None:
         return
     call_id = text_or_empty(item.get("call_id", item.get("id")))
     if not kind.endswith("_output"):
-        call = _call(call_id, item, record)
-        if chat.steps and isinstance(last := chat.steps[-1], ToolCall):  # calls in a row were made at once
-            call.batch = last.batch
-            chat.steps.append(call)
-        else:
-            chat.respond("", [call], record.line)
+        chat.join_calls([_call(call_id, item, record)], record.line)
     if kind.endswith("_output") or kind in _HOSTED:
         content = next((item[key] for key in _OUTCOMES if item.get(key) is not None), None)
         result = ToolResult(call_id, content, line=record.line)
