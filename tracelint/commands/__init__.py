@@ -17,9 +17,7 @@ FINDINGS, BAD_INPUT, CLOSED_PIPE = 1, 2, 141
 
 Paths = Annotated[
     list[str],
-    typer.Argument(
-        metavar="PATH...", help="Trace files or folders: JSON or JSONL, gzipped or not. - is standard input."
-    ),
+    typer.Argument(metavar="PATH...", help="Trace files or folders, gzipped or not. - is standard input."),
 ]
 TraceFormat = Annotated[
     str | None,

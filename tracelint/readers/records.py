@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Generator, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TextIO
 
@@ -10,6 +10,7 @@ from tracelint.errors import InputError, explain_json
 from tracelint.files import MAX_RECORD, open_text, require_unicode
 from tracelint.safe_text import shorten
 
+MAX_VALUES = 20_000_000  # in one record; each takes far more memory than its text
 TOO_DEEP = "is nested too deeply to read (the limit is several hundred levels)"
 _FIRST_CHUNK = 2**16
 _DECODER = json.JSONDecoder()
@@ -37,7 +38,7 @@ class Record:
         return InputError(message, self.path, self.line_of(part))
 
 
-def read_records(path: str) -> Iterator[Record | InputError]:
+def read_records(path: str) -> Generator[Record | InputError, None, None]:
     try:
         with open_text(path) as stream:
             yield from _Scanner(stream, path)
@@ -56,8 +57,10 @@ class _Scanner:
         self._line = 1
 
     def __iter__(self) -> Iterator[Record | InputError]:
-        while self._at < len(self._text) or self._read_more():
+        blank = 0
+        while self._at < len(self._text) or self._read_more(_FIRST_CHUNK if blank > 100 else 0):
             content = _CONTENT.search(self._text, self._at)
+            blank = 0 if content else blank + 1
             self._advance(content.start() if content else len(self._text))
             if content:
                 yield self._record() if content[0] in "{[" else self._stray_line()
@@ -75,6 +78,9 @@ class _Scanner:
             message = f"holds a record of over {MAX_RECORD // 2**20} MiB, the limit; write one run a line"
             raise InputError(message, self._path, self._line)
         self._text, self._at = kept + more, 0
+        if len(self._text) > MAX_VALUES and sum(map(self._text.count, ",[{")) > MAX_VALUES:
+            message = f"holds a record of over {MAX_VALUES:,} values, the limit; write one run a line"
+            raise InputError(message, self._path, self._line)
         return bool(more)
 
     def _take_line(self) -> str:

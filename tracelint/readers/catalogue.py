@@ -1,0 +1,113 @@
+"""Finds the format of a file or a record. A reader is imported when it is first needed."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cache, cached_property
+from pkgutil import resolve_name
+from typing import Any
+
+from tracelint.errors import InputError, unknown
+from tracelint.readers.base import Format
+
+PLUG_INS = "tracelint.formats"
+# What other tools, and users, call a format.
+ALIASES = {
+    "openai": "openai-chat chat chat-completions messages sharegpt hermes tau tau-bench tau2 tau2-bench "
+    "agentdojo litellm",
+    "responses": "openai-responses",
+    "anthropic": "claude anthropic-messages",
+    "native": "tracelint",
+    "recording": "muteval muteval-recording",
+}
+_USUAL = ("recording", "native", "openai")
+_USUAL_KEYS = {"version", "run_id", "id", "final", "tools", "steps", "messages", "model", "system"}
+_JSON_START = re.compile(rb'(?:\xef\xbb\xbf)?(?:\[\s*)?\{\s*"')
+
+
+@cache
+def _load(target: str) -> tuple[Format, ...]:
+    found = resolve_name(f"tracelint.readers.{target}")
+    return (found,) if isinstance(found, Format) else tuple(found)
+
+
+def _plug_ins() -> list[Format]:
+    from importlib.metadata import entry_points
+
+    formats = []
+    for entry in sorted(entry_points(group=PLUG_INS), key=lambda entry: entry.name):
+        try:
+            found = entry.load()
+            if not isinstance(found, Format):
+                raise TypeError("it is not a tracelint.formats.Format")
+        except Exception as error:
+            message = f"the format plug-in {entry.name} ({entry.value}) cannot be loaded: {error}"
+            raise InputError(message) from None
+        formats.append(found)
+    return formats
+
+
+def holds(test: Callable[[Any], bool], value: Any) -> bool:
+    """A value that trips a format's test is not in that format."""
+    try:
+        return bool(test(value))
+    except Exception:
+        return False
+
+
+class Catalogue:
+    """The formats that one reading may use: all of them, or the one that the user named."""
+
+    def __init__(self, built_in: Mapping[str, str], name: str | None = None) -> None:
+        self._built_in = built_in
+        self.named = None if name is None or name == "auto" else self._find(name)
+        self._usual = [self.named] if self.named else [self._find(name) for name in _USUAL]
+
+    @cached_property
+    def built_in(self) -> list[Format]:
+        return [known for target in dict.fromkeys(self._built_in.values()) for known in _load(target)]
+
+    @cached_property
+    def plug_ins(self) -> list[Format]:
+        return _plug_ins()
+
+    def everything(self) -> Iterator[Format]:
+        yield from self.built_in
+        yield from self.plug_ins
+
+    def allowed(self) -> Iterable[Format]:
+        return [self.named] if self.named else self.everything()
+
+    def _find(self, written: str) -> Format:
+        name = re.sub(r"[_ ]", "-", written.lower())
+        name = next((real for real, others in ALIASES.items() if name in others.split()), name)
+        likely = _load(self._built_in[name]) if name in self._built_in else self.everything()
+        if found := next((known for known in likely if known.name in (name, written)), None):
+            return found
+        names = {known.name for known in self.everything()}
+        if name in ("json", "jsonl", "ndjson", "yaml", "text", "sarif", "junit"):
+            raise InputError(
+                f"{written!r} names no trace format; leave --format out, since it is detected. "
+                "For the form of the report, use --output-format"
+            )
+        raise InputError(unknown("format", written, names))
+
+    def opener(self, head: bytes) -> Format | None:
+        """The format that splits a file with this start itself, if there is one."""
+        if _JSON_START.match(head) and not self.named:
+            return None
+        return next((known for known in self.allowed() if holds(known.opens, head)), None)
+
+    def format_of(self, value: Any, opener: Format | None = None) -> Format | None:
+        first = [opener] if opener else self._usual if _is_usual(value) else []
+        for formats in (first, self.allowed()):
+            for known in formats:
+                if holds(known.recognises, value):
+                    return known
+        return None
+
+
+def _is_usual(value: Any) -> bool:
+    """No other format could claim it, so their readers need not be imported."""
+    if isinstance(value, list):
+        return bool(value) and isinstance(value[0], dict) and value[0].keys() == {"role", "content"}
+    return isinstance(value, dict) and value.keys() <= _USUAL_KEYS

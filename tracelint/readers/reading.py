@@ -1,0 +1,206 @@
+"""Hands records to their readers, and turns whatever goes wrong there into errors with a place."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from itertools import chain, islice
+from typing import Any
+
+from tracelint.errors import InputError
+from tracelint.files import looking_at
+from tracelint.readers.base import Format
+from tracelint.readers.catalogue import Catalogue, holds
+from tracelint.readers.records import TOO_DEEP, Record, read_records
+from tracelint.safe_text import shorten
+from tracelint.trace import Message, Step, ToolCall, ToolResult, Trace
+
+MAX_ERRORS_IN_A_ROW = 1000
+_RUN_LISTS = ("simulations", "runs")
+_MAX_WRAPPERS = 3
+_SAMPLE = 50  # records
+_Gathered = dict[Format, list[Record]]
+_Items = Iterator[Trace | InputError]
+
+
+class Reading:
+    """One pass over some files, or over data."""
+
+    def __init__(self, catalogue: Catalogue) -> None:
+        self._catalogue = catalogue
+        self._held: _Gathered = {}
+
+    def files(self, files: Iterable[str | InputError]) -> _Items:
+        for file in files:
+            try:
+                yield from self._file(file) if isinstance(file, str) else [file]
+            except InputError as error:
+                yield error if error.path else InputError(error.message, str(file), error.line)
+            except MemoryError:
+                yield InputError("does not fit in memory; split it, or write one run a line", str(file))
+        yield from self._finish()
+
+    def data(self, value: Any) -> _Items:
+        yield from self._source([Record(value)], None, None)
+        yield from self._finish()
+
+    def knows(self, path: str) -> bool:
+        try:
+            with looking_at(path) as head, closing(read_records(path)) as records:
+                if self._catalogue.opener(head):
+                    return True
+                # Other logs have lines with a `role` too, so more than the shape must fit.
+                start = list(islice(records, _SAMPLE)) if head.lstrip().startswith((b"{", b"[")) else []
+                return any(
+                    isinstance(item, Trace) for item in chain(self._records(start, None), self._finish())
+                )
+        except InputError:
+            return False
+
+    def _finish(self) -> _Items:
+        for found, parts in self._held.items():
+            yield from _numbered(_runs(found, parts))
+
+    def _file(self, path: str) -> _Items:
+        with looking_at(path) as head:
+            if opener := self._catalogue.opener(head):
+                yield from self._source(_split(opener, path), path, opener)
+                return
+            if not head.startswith((b"{", b"[")):
+                from tracelint.readers.refusals import why_not_json
+
+                if why := why_not_json(head):
+                    others = (known for known in self._catalogue.everything() if holds(known.opens, head))
+                    raise InputError(self._mismatch(others) or why, path)
+            yield from self._source(read_records(path), path, None)
+
+    def _source(
+        self, records: Iterable[Record | InputError], path: str | None, opener: Format | None
+    ) -> _Items:
+        held = sum(map(len, self._held.values()))
+        item = None
+        for item in _numbered(self._records(records, opener)):
+            yield item
+        if item is None and held == sum(map(len, self._held.values())):
+            yield InputError("is empty: there is no run to check", path)
+
+    def _records(
+        self, records: Iterable[Record | InputError], opener: Format | None, depth: int = 0
+    ) -> _Items:
+        gathered: _Gathered = {}
+        asides: list[Record] = []
+        unread = 0
+        for record in records:
+            if unread >= MAX_ERRORS_IN_A_ROW:
+                message = f"{unread:,} records in a row are no traces, the limit; the rest is not read"
+                yield InputError(message, record.path, record.line)
+                break
+            if isinstance(record, InputError):
+                unread += 1
+                yield record
+            elif found := self._catalogue.format_of(record.value, opener):
+                unread = 0
+                if holds(found.gathers, record.value):
+                    gathered.setdefault(found, []).append(record)
+                else:
+                    yield from _runs(found, [record])
+            elif depth < _MAX_WRAPPERS and (runs := self._listed_runs(record.value)):
+                yield from self._records(map(record.within, runs), opener, depth + 1)
+            elif any(holds(known.beside, record.value) for known in self._catalogue.allowed()):
+                asides.append(record)
+            else:
+                unread += 1
+                yield self._refusal(record)
+        for record in asides:
+            if not any(holds(found.beside, record.value) for found in gathered):
+                yield self._refusal(record)
+        for found, parts in gathered.items():
+            if found.across_files:
+                self._held.setdefault(found, []).extend(parts)
+            else:
+                yield from _runs(found, parts)
+
+    def _knowing(self, value: Any) -> Iterator[Format]:
+        return (known for known in self._catalogue.everything() if holds(known.recognises, value))
+
+    def _listed_runs(self, value: Any) -> list[Any] | None:
+        for listed in map(value.get, _RUN_LISTS) if isinstance(value, dict) else [value]:
+            if isinstance(listed, list) and any(any(self._knowing(i)) for i in listed[:MAX_ERRORS_IN_A_ROW]):
+                return listed
+        return None
+
+    def _mismatch(self, formats: Iterator[Format]) -> str | None:
+        if (named := self._catalogue.named) and (other := next(formats, None)):
+            return f"is in the {other.name} format, not {named.name}; leave the format out to detect it"
+        return None
+
+    def _refusal(self, record: Record) -> InputError:
+        from tracelint.readers.refusals import why_no_trace
+
+        names = dict.fromkeys(known.name for known in self._catalogue.allowed())
+        return record.error(self._mismatch(self._knowing(record.value)) or why_no_trace(record.value, names))
+
+
+def _numbered(items: _Items) -> _Items:
+    for count, item in enumerate(items, 1):
+        if isinstance(item, Trace) and not item.run_id:
+            item.run_id = str(count)
+        yield item
+
+
+def _split(found: Format, path: str) -> Iterator[Record | InputError]:
+    try:
+        yield from found.records(path)
+    except Exception as error:
+        yield _damage(found, error, Record(None, path))
+
+
+def _runs(found: Format, records: list[Record]) -> _Items:
+    """Runs with no calls wait until it is clear that the reader did not just miss the calls."""
+    waiting: list[Trace] = []
+    has_calls = False
+    try:
+        for item in found.read(records):
+            if isinstance(item, InputError):
+                yield item
+                continue
+            if not (isinstance(item.run_id, str) and all(map(_is_sound, item.steps))):
+                raise TypeError("an id, a name or a text has the wrong type")
+            waiting.append(item)
+            if has_calls := has_calls or any(isinstance(step, ToolCall) for step in item.steps):
+                yield from waiting
+                waiting.clear()
+    except Exception as error:
+        yield from waiting
+        yield _damage(found, error, records[0])
+        return
+    if waiting:
+        from tracelint.readers.refusals import CONVERT, evident_call
+
+        for record in records:
+            if call := evident_call(record.value):
+                yield record.error(
+                    f"holds tool calls in a form that the {found.name} reader does not know; {CONVERT}", call
+                )
+                return
+        yield from waiting
+
+
+def _is_sound(step: Step) -> bool:
+    """Damaged input may pass through a reader, and must not reach the rules."""
+    if step.agent is not None and not isinstance(step.agent, str):
+        return False
+    if isinstance(step, Message):
+        return isinstance(step.content, str) and step.role in ("system", "user", "assistant", "tool")
+    if isinstance(step, ToolResult):
+        return all(isinstance(text, str) for text in (step.call_id, step.name or "", step.error or ""))
+    return isinstance(step.call_id, str) and isinstance(step.name, str) and isinstance(step.args, dict)
+
+
+def _damage(found: Format, error: Exception, record: Record) -> InputError:
+    if isinstance(error, InputError):
+        return error
+    if isinstance(error, RecursionError):
+        return record.error(TOO_DEEP)
+    if isinstance(error, MemoryError):
+        return record.error("does not fit in memory; split it")
+    cause = f"{error} is missing" if isinstance(error, KeyError) else f"{type(error).__name__}: {error}"
+    return record.error(f"looks like the {found.name} format, but is damaged ({shorten(cause, 100)})")
