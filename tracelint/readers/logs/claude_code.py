@@ -1,0 +1,76 @@
+"""Claude Code's session logs and its stream-json output: Anthropic messages, a block or so a line."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from tracelint.errors import InputError
+from tracelint.readers.base import text_or_empty
+from tracelint.readers.logs.shared import acting_as
+from tracelint.readers.messages import add_messages
+from tracelint.readers.openai import Chat
+from tracelint.readers.records import Record
+from tracelint.trace import Message, ToolCall, Trace
+
+_BY_HARNESS = ("isMeta", "isSynthetic", "isCompactSummary", "isApiErrorMessage")
+_NO_STEPS = "holds no messages; record with `claude -p --output-format stream-json --verbose`"
+
+
+class _Session:
+    def __init__(self, run_id: str, record: Record) -> None:
+        self.run_id = run_id
+        self.chat = Chat(record)
+        self._batches: dict[str, int | None] = {}
+        self._calls: set[tuple[str, str]] = set()
+
+    def add(self, record: Record, agent: str | None) -> None:
+        entry, steps = record.value, self.chat.steps
+        message = entry.get("message")
+        if not isinstance(message, dict):
+            raise record.error("`message` must be an object")
+        start, response = len(steps), text_or_empty(message.get("id"))
+        with acting_as(self.chat, agent):
+            add_messages(self.chat, [{"role": entry["type"], "content": message.get("content")}], record)
+        added, steps[start:] = steps[start:], []
+        # A sub-agent's prompt is its parent's, and cannot stand for the user's consent.
+        injected = any(map(entry.get, _BY_HARNESS)) or (agent and entry["type"] == "user")
+        for step in added:
+            if isinstance(step, Message):
+                if not step.content:  # a line with only thinking
+                    continue
+                if injected or message.get("model") == "<synthetic>":
+                    step.role = "system"
+            elif isinstance(step, ToolCall) and response:
+                if step.call_id and (response, step.call_id) in self._calls:
+                    continue
+                self._calls.add((response, step.call_id))
+                step.batch = self._batches.setdefault(response, step.batch)
+            steps.append(step)
+
+
+def read(records: list[Record]) -> Iterator[Trace | InputError]:
+    sessions: dict[str, _Session] = {}
+    placed: dict[str, tuple[_Session, str | None]] = {}  # by the uuid of each line
+    for record in records:
+        entry = record.value
+        uuid = text_or_empty(entry.get("uuid"))
+        if uuid in placed:  # resuming writes earlier lines again
+            continue
+        # A resumed session has a new id, but its lines go on from the old ones.
+        session, inherited = placed.get(text_or_empty(entry.get("parentUuid")), (None, None))
+        run_id = text_or_empty(entry.get("sessionId") or entry.get("session_id"))
+        session = sessions[run_id] = session or sessions.get(run_id) or _Session(run_id, record)
+        agent = _agent(entry, inherited)
+        if uuid:
+            placed[uuid] = session, agent
+        if entry["type"] in ("user", "assistant"):
+            session.add(record, agent)
+    spoken = [session for session in dict.fromkeys(sessions.values()) if session.chat.steps]
+    yield from (session.chat.finish(session.run_id) for session in spoken)
+    if not spoken:
+        yield records[0].error(_NO_STEPS)
+
+
+def _agent(entry: dict[str, Any], inherited: str | None) -> str | None:
+    if entry.get("isSidechain"):
+        return text_or_empty(entry.get("agentId") or inherited or entry.get("uuid") or "sidechain")
+    return text_or_empty(entry.get("parent_tool_use_id")) or None
