@@ -114,10 +114,16 @@ def _exchange(record: Record, pending: dict[str, dict[str, Any]]) -> dict[str, A
     exchange = {"request": request, "response": reply}
     if reply and reply.get("status") in ("queued", "in_progress"):
         pending[str(reply.get("id"))] = exchange
-    elif reply and not answered(exchange) and not reply.keys() & {"error", "candidates", "promptFeedback"}:
-        if reply.get("output") != []:
-            raise record.error("a model's reply is in a form that tracelint does not read", received)
+    elif reply and not answered(exchange) and not _is_blank(reply):
+        raise record.error("a model's reply is in a form that tracelint does not read", received)
     return exchange
+
+
+def _is_blank(reply: dict[str, Any]) -> bool:
+    """An error, a blocked prompt, or a turn in which the model said nothing."""
+    return bool(
+        reply.get("error") or reply.keys() & {"candidates", "promptFeedback"} or reply.get("output") == []
+    )
 
 
 def _failed(response: dict[str, Any]) -> bool:

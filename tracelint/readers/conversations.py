@@ -1,7 +1,7 @@
 """Sorts a log of model exchanges into conversations, each of which is one run."""
 
 import json
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from typing import Any
 
 from tracelint.errors import InputError
@@ -35,10 +35,25 @@ def read_conversations(exchanges: list[Record]) -> Iterator[Trace | InputError]:
         marked |= dict.fromkeys(left, talk)
     for talk in talks:
         first = talk[0]
-        lines = {id(each.value): each.line for each in talk if each.line}
+        bodies = list(_with_earlier_questions(each.value for each in talk))
+        lines = {id(body): each.line for body, each in zip(bodies, talk, strict=True) if each.line}
         run_id = next((first.value[key] for key in _IDS if first.value.get(key) is not None), None)
         place = Record(None, first.path, first.line, lines)
-        yield read_exchanges([each.value for each in talk], text_or_empty(run_id), place)
+        yield read_exchanges(bodies, text_or_empty(run_id), place)
+
+
+def _with_earlier_questions(exchanges: Iterable[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+    """Where the server keeps the history, a second "yes" would otherwise pass for the first, sent again."""
+    earlier: list[Any] = []
+    for exchange in exchanges:
+        request, messages = exchange["request"], asked(exchange)
+        questions = [each for each in messages if isinstance(each, dict) and each.get("role") == "user"]
+        if not (request.get("previous_response_id") or request.get("conversation")):
+            earlier = []
+        elif questions:
+            exchange = exchange | {"request": request | {"input": earlier + messages, "instructions": None}}
+        earlier += questions
+        yield exchange
 
 
 def _marks(exchange: Record) -> tuple[list[Hashable], list[Hashable]]:
