@@ -28,6 +28,7 @@ __all__ = [
 FORMATS = {
     "recording": "recording:RECORDING",
     "native": "native:NATIVE",
+    "spans": "spans:SPANS",
     "openai": "messages:MESSAGE_FORMATS",
     "anthropic": "messages:MESSAGE_FORMATS",
     "responses": "messages:MESSAGE_FORMATS",

@@ -1,0 +1,53 @@
+"""OTLP as it is sent, and as the collector's file exporter writes it."""
+
+import json
+from collections.abc import Iterator
+
+from tracelint.errors import InputError
+from tracelint.files import open_bytes
+from tracelint.readers.records import MAX_RECORD, Record
+
+_PREFIX = 4  # bytes of big-endian length before each message of a collector's file
+
+
+def request_record(body: bytes, content_type: str, path: str | None) -> Record:
+    if "json" not in content_type.lower():
+        return _decode(body, path)
+    try:
+        return Record(json.loads(body), path)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"is not OTLP JSON: {error}", path) from None
+
+
+def file_records(path: str) -> Iterator[Record | InputError]:
+    try:
+        with open_bytes(path) as stream:
+            head = stream.read(_PREFIX)
+            if head.startswith(b"\n"):
+                yield _decode(head + stream.read(MAX_RECORD), path)
+                return
+            while head:
+                size = int.from_bytes(head)
+                body = stream.read(min(size, MAX_RECORD + 1))
+                if len(head) < _PREFIX or len(body) < min(size, MAX_RECORD):
+                    raise InputError("is not valid OTLP protobuf: its last message is cut short", path)
+                yield _decode(body, path)
+                head = stream.read(_PREFIX)
+    except InputError as error:
+        yield error
+
+
+def _decode(body: bytes, path: str | None) -> Record:
+    if len(body) > MAX_RECORD:
+        raise InputError(f"holds a message of over {MAX_RECORD // 2**20} MiB, the limit", path)
+    try:
+        from google.protobuf.json_format import MessageToDict
+        from google.protobuf.message import DecodeError
+        from opentelemetry.proto.trace.v1.trace_pb2 import TracesData
+    except ImportError:
+        advice = "add it with `pip install opentelemetry-proto` (the `otlp` extra)"
+        raise InputError(f"is OTLP protobuf, which needs a decoder; {advice}", path) from None
+    try:
+        return Record({"resourceSpans": [], **MessageToDict(TracesData.FromString(body))}, path)
+    except (DecodeError, ValueError):
+        raise InputError("is not valid OTLP protobuf of spans: it is damaged or cut short", path) from None

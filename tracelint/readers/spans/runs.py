@@ -1,0 +1,287 @@
+"""Makes a run of each trace. A call may be recorded three times: asked for, executed, and told back."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import count, islice
+
+from tracelint.errors import InputError
+from tracelint.payloads import as_text
+from tracelint.readers.base import TraceBuilder
+from tracelint.readers.exchanges import added_steps
+from tracelint.readers.messages import add_messages
+from tracelint.readers.openai import Chat
+from tracelint.readers.spans import conventions as names
+from tracelint.readers.spans.span import Span
+from tracelint.readers.spans.talk import UNKNOWN_ID, definitions_of
+from tracelint.readers.spans.tools import complete
+from tracelint.readers.spans.tree import Node, nodes_of
+from tracelint.trace import Message, Step, ToolCall, ToolResult, Trace
+
+_NEARBY = 256  # open calls that are compared when ids do not settle a match
+_OUTPUT_TOOL = "final_result"  # Pydantic AI's way to give a structured answer; nothing executes it
+
+
+def runs_of(spans: Iterable[Span]) -> Iterator[Trace | InputError]:
+    traces: defaultdict[str, dict[tuple[str, str], Span]] = defaultdict(dict)
+    for span in spans:
+        for name, fields in span.events:
+            if name.startswith(("gen_ai.client.inference", "gen_ai.content.")):
+                span.attributes = fields | span.attributes
+        known = traces[span.trace_id].setdefault((span.id, span.name), span)
+        if (span.end, len(span.attributes)) > (known.end, len(known.attributes)):
+            traces[span.trace_id][span.id, span.name] = span
+    read = False
+    for found in traces.values():
+        try:
+            if trace := _run(list(found.values())):
+                read = True
+                yield trace
+        except InputError as error:
+            read = True
+            yield error
+    if traces and not read:
+        yield _nothing_in([span for found in traces.values() for span in found.values()])
+
+
+def _nothing_in(spans: list[Span]) -> InputError:
+    for span in spans:
+        if names.kind_of(span) != "other":
+            return span.record.error(
+                f"its spans hold no messages and no tool calls; {names.setting_for(span)}"
+            )
+    advice = "instrument the agent with OpenTelemetry GenAI or OpenInference"
+    return spans[0].record.error(f"holds spans, but none of a model, an agent or a tool; {advice}")
+
+
+def _run(spans: list[Span]) -> Trace | None:
+    """None for a trace with no agent in it, such as a health check."""
+    nodes = nodes_of(spans)
+    if not nodes:
+        return None
+    run = _Run(nodes)
+    if not any(isinstance(step, ToolCall) for step in run.steps):
+        for span in spans:
+            if "tool" in as_text(span.first(names.FINISH_REASONS)).lower() and not run.answered_by_tool:
+                advice = names.setting_for(span)
+                raise span.record.error(f"the model called tools, but no span records the calls; {advice}")
+    return run.finish(spans[0].trace_id) if run.steps else None
+
+
+@dataclass(slots=True, eq=False)
+class _Link:
+    call: ToolCall
+    given_id: str
+    result: ToolResult | None = None
+    echoed: bool = False  # a later prompt has repeated the call
+
+
+class _Open:
+    """Calls that still lack one of their records."""
+
+    def __init__(self) -> None:
+        self._links: dict[_Link, None] = {}
+        self._by_id: defaultdict[str, dict[_Link, None]] = defaultdict(dict)
+
+    def add(self, link: _Link) -> None:
+        self._links[link] = self._by_id[link.given_id][link] = None
+
+    def remove(self, link: _Link) -> None:
+        self._links.pop(link, None)
+        self._by_id[link.given_id].pop(link, None)
+
+    def near(self, call_id: str) -> list[_Link]:
+        """Those with this id, or else the latest; oldest first."""
+        links = (call_id and self._by_id.get(call_id)) or self._links
+        return list(islice(reversed(links), _NEARBY))[::-1]
+
+    def like(self, call: ToolCall, echo: bool = False) -> _Link | None:
+        def fits(link: _Link) -> bool:
+            if echo and link.echoed:
+                return False
+            if call.call_id and call.call_id == link.given_id:
+                return True
+            same_args = call.args == link.call.args
+            if call.name != link.call.name:
+                return same_args and (
+                    call.name.endswith(link.call.name) or link.call.name.endswith(call.name)
+                )
+            return same_args or not (call.call_id and link.given_id)
+
+        def distance(link: _Link) -> tuple[bool, bool, bool, int]:
+            made = link.call
+            return (
+                made.name != call.name,
+                made.agent != call.agent,
+                made.args != call.args,
+                -(made.batch or 0),
+            )
+
+        return min(filter(fits, self.near(call.call_id)), key=distance, default=None)
+
+
+class _Run(TraceBuilder):
+    def __init__(self, nodes: list[Node]) -> None:
+        super().__init__(nodes[0].span.record)
+        self.answered_by_tool = False
+        self._unexecuted, self._untold = _Open(), _Open()
+        self._ids: set[str] = set()
+        self._numbers = count(1)
+        self._running: dict[Node, _Link] = {}
+        self._together: dict[str | None, tuple[int, int]] = {}  # by agent: a batch, and its first end
+        self._last: dict[str | None, Step] = {}
+        self._said = ""
+        self._spoken: Counter[tuple[str, str]] = Counter()  # replies that no prompt has repeated yet
+        moments = [(node.span.start, node.opened, node) for node in nodes]
+        moments += [(node.span.end, node.closed, node) for node in nodes]
+        moments.sort(key=lambda moment: moment[:2])
+        self._news = self._new_in_prompts([node for _, place, node in moments if place == node.opened])
+        for _, place, node in moments:
+            (self._open if place == node.opened else self._close)(node)
+
+    def _new_in_prompts(self, nodes: list[Node]) -> dict[Node, list[Step]]:
+        requests = {node: {"request": {"messages": node.talk.prompt}} for node in nodes if node.talk.prompt}
+        lines = {id(request): node.span.record.line or 1 for node, request in requests.items()}
+        added = added_steps(requests.values(), replace(self.record, lines=lines), self.tools)
+        return dict(zip(requests, added, strict=True))
+
+    def _add(self, step: Step, node: Node) -> None:
+        record = node.span.record
+        step.agent, step.line = node.agent, record.line if record.path == self.record.path else None
+        self.steps.append(step)
+        self._last[node.agent] = step
+        if isinstance(step, Message) and step.role == "assistant":
+            self._said = step.content.strip()
+
+    def _add_call(self, call: ToolCall, node: Node) -> _Link:
+        """Spans tell which result is whose, so each call gets an id that keeps it so."""
+        link = _Link(call, call.call_id)
+        while not call.call_id or call.call_id in self._ids:
+            call.call_id = f"{link.given_id or 'call'}#{next(self._numbers)}"
+        self._ids.add(call.call_id)
+        self._add(call, node)
+        self._untold.add(link)
+        return link
+
+    def _add_result(self, link: _Link, result: ToolResult, node: Node) -> None:
+        if link.result:
+            complete(link.result, result)
+        else:
+            link.result, result.call_id = result, link.call.call_id
+            self._unexecuted.remove(link)
+            self._add(result, node)
+            result.agent = link.call.agent
+
+    def _open(self, node: Node) -> None:
+        if node.execution:
+            self._running[node] = self._execute(node.execution[0], node)
+            return
+        self.declare(definitions_of(node.span))
+        batches: defaultdict[int | None, int] = defaultdict(lambda: next(self._numbers))
+        for step in self._news.get(node, ()):
+            if isinstance(step, ToolCall):
+                step.agent, step.batch = node.agent, batches[step.batch]
+            self._recall(step, node)
+        if node.kind == "model":  # with streaming, a tool starts before the model's span has ended
+            self._reply(node)
+
+    def _close(self, node: Node) -> None:
+        if node.execution:
+            self._add_result(self._running.pop(node), node.execution[1], node)
+        elif node.kind == "agent" and node.talk.reply:
+            self._conclude(node)
+
+    def _execute(self, call: ToolCall, node: Node) -> _Link:
+        call.agent = node.agent
+        if link := self._unexecuted.like(call):
+            self._unexecuted.remove(link)
+            link.call.schema = call.schema
+            if not link.call.args and not link.call.raw_text:
+                link.call.args = call.args
+            return link
+        batch, until = self._together.get(node.agent, (0, 0))
+        if node.span.start >= until:
+            batch, until = next(self._numbers), node.span.end
+        call.batch, self._together[node.agent] = batch, (batch, min(until, node.span.end))
+        return self._add_call(call, node)
+
+    def _reply(self, node: Node) -> None:
+        batch = next(self._numbers)
+        for step in _reply_of(node):
+            if isinstance(step, ToolCall):
+                step.batch = batch
+                self._ask(step, node)
+            elif isinstance(step, ToolResult):
+                self._recall(step, node)
+            elif step.content:
+                self._spoken[_key(step)] += 1
+                self._add(step, node)
+
+    def _ask(self, call: ToolCall, node: Node) -> None:
+        if call.name == _OUTPUT_TOOL:
+            self.answered_by_tool = True
+            self._add(Message("assistant", call.raw_text or as_text(call.args)), node)
+        else:
+            self._unexecuted.add(self._add_call(call, node))
+
+    def _recall(self, step: Step, node: Node) -> None:
+        """A step that a prompt holds for the first time. Other spans may have recorded it already."""
+        if isinstance(step, Message):
+            if self._spoken[key := _key(step)]:
+                self._spoken[key] -= 1
+            elif step.content:
+                self._add(step, node)
+        elif isinstance(step, ToolCall):
+            if step.name == _OUTPUT_TOOL:
+                return
+            link = self._untold.like(step, echo=True) or self._add_call(step, node)
+            link.echoed = True
+            if link.call is not step:
+                self._untold.remove(link)
+                link.given_id = step.call_id
+                self._untold.add(link)
+                if link.call.args_unavailable:
+                    link.call.args, link.call.raw_text = step.args, step.raw_text
+                    link.call.args_unavailable = None
+        elif told := self._told(step, node):
+            self._untold.remove(told)
+            self._add_result(told, step, node)
+        else:  # its call is in a history that the server keeps
+            self._add(Message("tool", as_text(step.content)), node)
+
+    def _told(self, result: ToolResult, node: Node) -> _Link | None:
+        links = self._untold.near(result.call_id)
+        fitting = (
+            link
+            for link in links
+            if link.given_id == result.call_id
+            or (
+                (not link.given_id or result.call_id == UNKNOWN_ID)
+                and link.call.agent == node.agent
+                and result.name in (None, link.call.name)
+            )
+        )
+        return min(fitting, key=lambda link: not link.echoed, default=None)
+
+    def _conclude(self, node: Node) -> None:
+        """An agent's output repeats what the spans below it recorded, if they did."""
+        if not node.worked and not node.replied:
+            self._reply(node)
+            return
+        last = self._last.get(node.agent)
+        if isinstance(last, Message) and last.role == "assistant":
+            return
+        for step in _reply_of(node)[-1:]:
+            if isinstance(step, Message) and step.role == "assistant" and step.content.strip() != self._said:
+                self._spoken[_key(step)] += 1
+                self._add(step, node)
+
+
+def _reply_of(node: Node) -> list[Step]:
+    chat = Chat(node.span.record)
+    add_messages(chat, node.talk.reply, node.span.record)
+    return chat.steps
+
+
+def _key(message: Message) -> tuple[str, str]:
+    return message.role, "".join(message.content.split())

@@ -1,0 +1,237 @@
+"""The messages and tool definitions on a span, respelled for the reader of message lists."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from tracelint.payloads import as_text, parse_text
+from tracelint.readers.messages import answered, asked
+from tracelint.readers.spans import conventions as names
+from tracelint.readers.spans.span import Span
+
+_EVENT_ROLES = {f"gen_ai.{role}.message": role for role in ("system", "user", "assistant", "tool")}
+_ROLES = {"human": "user", "ai": "assistant", "model": "assistant", "tool-response": "user"}
+_ROLES |= {"tool-call": "assistant", "chatbot": "assistant", "unknown": "user"}
+_CALL_PARTS = ("tool_call", "tool-call")
+_RESULT_PARTS = ("tool_call_response", "tool-result", "tool-error")
+_SILENT_PARTS = ("server_tool_call", "server_tool_call_response", "reasoning", "thinking")
+_BLOCK_KEYS = {"text", "toolUse", "toolResult", "reasoningContent", "tool_use_id", "input", "thinking"}
+_OUTPUT_TYPES = ("text", "json", "content", "error-text", "error-json")
+UNKNOWN_ID = "?"  # for a result with no id, whose call the prompt may not repeat
+Messages = list[dict[str, Any]]
+
+
+@dataclass(slots=True)
+class Talk:
+    prompt: Messages
+    reply: Messages
+
+
+def parsed(value: Any) -> Any:
+    return parse_text(value) if isinstance(value, str) else value
+
+
+def talk_of(span: Span) -> Talk:
+    told, chosen = _event_messages(span)
+    prompt = _written(span, names.NUMBERED_PROMPTS, names.PROMPTS) or told or _request(span)
+    reply = _written(span, names.NUMBERED_REPLIES, names.REPLIES) or chosen or _response(span)
+    talk = Talk(respell(prompt, "user"), respell(reply, "assistant"))
+    system = span.first(("gen_ai.system_instructions",))
+    if system and not any(message.get("role") == "system" for message in talk.prompt):
+        parts = parsed(system)
+        talk.prompt[:0] = respell([{"parts": parts} if isinstance(parts, list) else system], "system")
+    return talk
+
+
+def definitions_of(span: Span) -> list[Any]:
+    definitions = []
+    for item in _written(span, names.NUMBERED_DEFINITIONS, names.DEFINITIONS):
+        match item := parsed(item):
+            case {"tool": {"json_schema": schema}} | {"tool.json_schema": schema}:
+                definitions.append(parsed(schema))
+            case {"parameters": schema}:
+                definitions.append(item | {"parameters": parsed(schema)})
+            case _:
+                definitions.append(item)
+    return definitions
+
+
+def _written(span: Span, numbered: tuple[str, ...], whole: tuple[str, ...]) -> list[Any]:
+    for prefix in numbered:
+        if spread := {key: value for key, value in span.under(f"{prefix}.").items() if key[:1].isdigit()}:
+            return _items(_nested(spread))
+    match value := parsed(written := span.first((*whole, *numbered))):
+        case list():
+            return value
+        case {"messages": list(messages)} | {"prompt": list(messages)}:
+            return _with_system(value, messages)
+        case {"prompt": str(text)}:
+            return _with_system(value, [text])
+        case {"role": _}:
+            return [value]
+        case str() if value.startswith(("[{", '{"')):
+            advice = "raise OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT and record it again"
+            raise span.record.error(f"the messages or tools of a span are cut short; {advice}")
+    return [as_text(written)] if written else []
+
+
+def _with_system(request: dict[str, Any], messages: list[Any]) -> list[Any]:
+    system = request.get("system")
+    return [{"role": "system", "content": system}, *messages] if system else messages
+
+
+def _nested(flat: dict[str, Any]) -> dict[str, Any]:
+    tree: dict[str, Any] = {}
+    for key, value in flat.items():
+        *path, last = key.split(".")
+        branch = tree
+        for name in path:
+            if not isinstance(branch.get(name), dict):
+                branch[name] = {}
+            branch = branch[name]
+        branch[last] = value
+    return tree
+
+
+def _items(value: Any) -> list[Any]:
+    """A list, also one that was written under numbers."""
+    if isinstance(value, dict) and all(key.isdecimal() for key in value):
+        return [value[key] for key in sorted(value, key=lambda key: (len(key), key))]
+    return value if isinstance(value, list) else [value] if value else []
+
+
+def _event_messages(span: Span) -> tuple[list[Any], list[Any]]:
+    """Before 1.37 each message was an event. Pydantic AI kept those in an attribute."""
+    kept = _items(parsed(span.first(("events",))))
+    events = span.events + [(str(e.get("event.name")), e) for e in kept if isinstance(e, dict)]
+    told, chosen = [], []
+    for name, fields in events:
+        body = parsed(fields.get("gen_ai.event.content"))
+        body = body if isinstance(body, dict) else fields
+        if name in _EVENT_ROLES:
+            told.append(body | {"role": _EVENT_ROLES[name]})
+        elif name == "gen_ai.choice":
+            said = parsed(body.get("message"))
+            whole = isinstance(said, dict) and said.keys() & {"role", "content", "tool_calls"}
+            chosen.append(said if whole else {"content": body.get("message")})
+    return told, chosen
+
+
+def _request(span: Span) -> list[Any]:
+    body = parsed(written := span.first(names.REQUEST_BODIES))
+    if isinstance(body, list):
+        body = {"messages": body}
+    if isinstance(body, dict):
+        return asked(body) or ([as_text(written)] if body else [])
+    return [as_text(written)] if written else []
+
+
+def _response(span: Span) -> list[Any]:
+    text, calls = span.first(names.REPLY_TEXTS), span.first(names.REPLY_CALLS)
+    if text or calls:
+        return [{"content": as_text(text or ""), "tool_calls": calls}]
+    match body := parsed(written := span.first(names.RESPONSE_BODIES)):
+        case [{"tool.name": _}, *_]:
+            return [{"tool_calls": body}]
+        case {"content": {"parts": list()} as message} | {"messages": [*_, dict(message)]}:
+            return [message]
+        case {"role": _}:
+            return [body]
+        case [{"role": _}, *_]:
+            return list(body)
+        case dict() if not body or answered(body):
+            return answered(body)
+    return [as_text(written)] if written else []
+
+
+def respell(messages: list[Any], role: str) -> Messages:
+    """What is particular to spans becomes OpenAI chat. Other dialects pass as they are."""
+    respelled: Messages = []
+    for message in messages:
+        if not isinstance(message, dict):
+            message = {"content": as_text(message)}
+        if any(key.startswith("message.") for key in message):
+            message = _nested(message)
+        respelled += _respell(
+            message["message"] if isinstance(message.get("message"), dict) else message, role
+        )
+    return respelled
+
+
+def _respell(message: dict[str, Any], role: str) -> Messages:
+    content = message.get("parts") or message.get("contents") or message.get("content")
+    if "role" not in message and message.keys() & {"type", "lc", "kind"}:
+        return [message]
+    if "parts" in message and not all(isinstance(part, dict) and "type" in part for part in _items(content)):
+        return [message]
+    role = str(message.get("role") or role).lower().removeprefix("messagerole.")
+    role = _ROLES.get(role, role)
+    if isinstance(content, str) and content.startswith("[{") and _are_blocks(blocks := parsed(content), role):
+        content = blocks
+        role = "user" if role == "tool" else role
+    if role == "tool" and not any(_type(part) in _RESULT_PARTS for part in _items(content)):
+        content = "\n".join(as_text(_text(p)) for p in _items(content)) if "contents" in message else content
+        call_id = message.get("tool_call_id", message.get("id"))
+        return [
+            {
+                "role": "tool",
+                "tool_call_id": call_id or UNKNOWN_ID,
+                "name": message.get("name"),
+                "content": content,
+            }
+        ]
+    calls = [
+        _call(call) for call in _items(parsed(message.get("tool_calls") or message.get("function_call")))
+    ]
+    if name := message.get("function_call_name"):
+        calls.append({"name": name, "arguments": message.get("function_call_arguments_json")})
+    said, results = [], []
+    for part in _items(content):
+        if _type(part) in _CALL_PARTS:
+            calls.append(_call(part))
+        elif _type(part) in _RESULT_PARTS:
+            results.append(_result(part))
+        elif _type(part) not in _SILENT_PARTS and not (calls and _type(part) == "tool_use"):
+            said.append(_text(part))
+    own: Messages = [{"role": role, "content": said, "tool_calls": calls}] if any(said) or calls else []
+    if role == "assistant":
+        return own + results
+    return results + [message | {"role": "user"} if role == "tool" else message for message in own]
+
+
+def _are_blocks(value: Any, role: str) -> bool:
+    keys = {"toolResult"} if role == "tool" else _BLOCK_KEYS
+    return isinstance(value, list) and all(isinstance(block, dict) and block.keys() & keys for block in value)
+
+
+def _type(part: Any) -> Any:
+    return part.get("type") if isinstance(part, dict) else None
+
+
+def _text(part: Any) -> Any:
+    match part:
+        case {"message_content": {"text": text}} | {"message_content.text": text}:
+            return text
+        case {"message_content": _}:
+            return ""
+    return part
+
+
+def _call(call: Any) -> Any:
+    if not isinstance(call, dict):
+        return call
+    if any("." in key for key in call):
+        call = _nested(call)
+    call = next((call[key] for key in ("tool_call", "tool") if isinstance(call.get(key), dict)), call)
+    if "toolName" in call:
+        return call | {"id": call.get("toolCallId"), "name": call["toolName"]}
+    return call
+
+
+def _result(part: dict[str, Any]) -> dict[str, Any]:
+    content = next((part[key] for key in ("response", "result", "output", "error") if key in part), None)
+    failed = part["type"] == "tool-error" or part.get("isError") is True
+    if "toolCallId" in part and _type(content) in _OUTPUT_TYPES and "value" in content:
+        content, failed = content["value"], failed or content["type"].startswith("error")
+    call_id = part.get("id") or part.get("toolCallId") or UNKNOWN_ID
+    name = part.get("name", part.get("toolName"))
+    return {"role": "tool", "tool_call_id": call_id, "name": name, "content": content, "is_error": failed}
