@@ -105,6 +105,7 @@ class _Sample:
     def _index(self, events: list[dict[str, Any]], outer: tuple[str, str | None] = ("", None)) -> None:
         spans: dict[str, tuple[str, str | None]] = {}  # the listed call and the agent around each span
         scoring: set[str] = set()  # a grader's calls are not the agent's
+        opened = ""  # a tool's event follows the start of its span, but may name the span around that
         for event in events:
             kind, own = event.get("event"), text_or_empty(event.get("id"))
             span = text_or_empty(event.get("parent_id" if kind == "span_begin" else "span_id"))
@@ -112,6 +113,7 @@ class _Sample:
             if kind == "span_begin":
                 if span in scoring or event.get("type") in ("scorer", "scorers"):
                     scoring.add(own)
+                opened = own if event.get("type") == "tool" else opened
                 delegated = call and event.get("type") in ("agent", "subtask")
                 spans[own] = call, f"{event.get('name')} {own}" if delegated else agent
             elif span in scoring:
@@ -122,8 +124,8 @@ class _Sample:
                 self.before.setdefault(own, []).extend(self.unplaced)
                 self.unplaced.clear()
                 call, agent = own, f"{event.get('function')} {own}"
-                if span:
-                    spans[span] = call, agent
+                if opened:
+                    spans[opened], opened = (call, agent), ""
             elif kind == "tool" and event.get("function") != "submit":  # its answer is moved into the reply
                 (self.inside[call] if call else self.unplaced).append((event, agent))
             if kind in ("tool", "subtask"):  # older logs nest events in place of spans
@@ -155,7 +157,7 @@ class _Sample:
             self._add_events(self.before.pop(call.call_id, []))
         said = []
         for block in content if isinstance(content, list) else [content]:
-            if fields(block).get("type") == "tool_use":  # the provider ran it, and holds its result
+            if isinstance(block, dict) and block.get("type") == "tool_use":  # the provider ran it
                 self.chat.respond("", [self._call(block)], record.line)
                 self._add_result(block.get("id"), block.get("result"), block)
             else:
