@@ -106,6 +106,11 @@ def test_claude_code_stream_json(read):
     assert "stream-json" in str(read([end])[0])
 
 
+def test_calls_of_a_look_alike_are_not_passed_over(read):
+    call = {"type": "tool_call", "subtype": "started", "session_id": "s", "tool_call": {"readToolCall": {}}}
+    assert any(isinstance(item, InputError) for item in read([CLAUDE[2], call]))
+
+
 def rollout(kind, /, **payload):
     return {"timestamp": "t", "type": kind, "payload": payload}
 
@@ -190,6 +195,14 @@ def test_atif():
     assert [call.agent for call in of(ToolCall, run)] == [None, None, "aide k"]
     assert [result.call_id for result in of(ToolResult, run)] == ["pay", "ask"]
     assert run.tools == {"pay": SCHEMA}
+
+
+def test_atif_screen_answers_all_the_commands_of_a_step():
+    step = acted("cd", {"content": "screen"})
+    step["tool_calls"] += acted("ls")["tool_calls"]
+    first, last = of(ToolResult, read_data(ATIF | {"steps": [step], "subagent_trajectories": None})[0])
+    assert (first.call_id, first.content, last.call_id, last.content) == ("cd", None, "ls", "screen")
+    assert first.content_unavailable
 
 
 def span(span_id, parent, kind):

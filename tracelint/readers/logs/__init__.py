@@ -9,6 +9,8 @@ from typing import Any
 from tracelint.readers.base import Format
 
 _CLAUDE_NOTES = ("summary", "file-history-snapshot", "control_request", "control_response", "keep_alive")
+# Other agents borrow these events, and put their calls on lines of their own.
+_FOREIGN_STEPS = ("tool_call", "tool_use", "tool_result", "function_call")
 _ROLLOUT_LINES = ("session_meta", "response_item", "event_msg", "turn_context", "compacted")
 _CODEX_EVENTS = ("thread.started", "turn.started", "item.started", "item.updated", "item.completed")
 _RPC_HOLDERS = ("message", "msg", "payload", "data", "body", "request", "response")
@@ -47,13 +49,15 @@ def _is_claude_code(value: Any) -> bool:
         return False
     if kind in ("user", "assistant") and isinstance(value.get("message"), dict):
         return "content" in value["message"]
+    if kind in _FOREIGN_STEPS:
+        return False
     return "parentUuid" in value or (
         kind in ("system", "result") and value.keys() >= {"subtype", "session_id"}
     )
 
 
 def _beside_claude_code(value: Any) -> bool:
-    if not isinstance(value, dict) or value.get("type") in (None, "user", "assistant"):
+    if not isinstance(value, dict) or value.get("type") in (None, "user", "assistant", *_FOREIGN_STEPS):
         return False
     return value["type"] in _CLAUDE_NOTES or not value.keys().isdisjoint(
         ("sessionId", "session_id", "messageId")

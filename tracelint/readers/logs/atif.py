@@ -11,6 +11,7 @@ from tracelint.trace import ToolCall, ToolResult, Trace
 
 # The format has no error flag, so each converter puts its own under `extra`.
 _ERROR_FLAGS = ("is_error", "isError", "tool_result_is_error")
+_ONE_SCREEN = "the step has one observation for all its calls; give each a `source_call_id`"
 _FAILED = ("error", "failed")
 
 
@@ -86,6 +87,10 @@ def _add_results(run: TraceBuilder, step: dict[str, Any], calls: list[ToolCall])
     named = {text_or_empty(result.get("source_call_id")) for result in results}
     unanswered = [call for call in reversed(calls) if call.call_id not in named or not call.call_id]
     made = {text_or_empty(call.get("tool_call_id")): call for call in step.get("tool_calls") or ()}
+    if len(results) == 1 and named == {""}:  # a terminal shows one screen after all of a step's commands
+        while len(unanswered) > 1:
+            call = unanswered.pop()
+            run.steps.append(ToolResult(call.call_id, content_unavailable=_ONE_SCREEN, line=call.line))
     for result in results:
         call_id, content = text_or_empty(result.get("source_call_id")), result.get("content")
         line = run.record.line_of(result)
