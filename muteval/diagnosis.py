@@ -14,10 +14,10 @@ from muteval.mcp.http import mcp_env
 from muteval.proxy import PLACEHOLDER_KEYS, Proxy
 from muteval.proxy.upstream import origin
 from muteval.recordings import Recording
-from muteval.redaction import Redactor
 from muteval.replay import Harness, unwrapped
 from muteval.suite import Suite, load_suite
 from tracelint import InputError, ToolCall
+from tracelint.kit import Redactor
 
 _IMPORT = "import pkgutil, sys; assert callable(pkgutil.resolve_name(sys.argv[1])), 'it is not a function'"
 

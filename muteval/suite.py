@@ -16,6 +16,7 @@ from tracelint.kit import (
     Linter,
     Node,
     Pattern,
+    Redaction,
     Settings,
     file_schema,
     load_document,
@@ -28,13 +29,6 @@ VERSION = 1
 NAMES = ("muteval.yaml", "muteval.yml")
 _SCHEMA = Path(__file__).parent / "schemas" / "suite.json"
 _FUNCTION = re.compile(r"[\w.]+:[\w.]+")
-
-
-@dataclass(frozen=True, slots=True)
-class Redaction:
-    patterns: tuple[Pattern, ...] = ()
-    fields: tuple[str, ...] = ()
-    env: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

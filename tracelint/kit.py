@@ -27,6 +27,7 @@ from tracelint.readers.streams import (
     stream_failure,
     without,
 )
+from tracelint.redaction import Redaction, Redactor, parse_json
 from tracelint.rules import Rule, built_in_rules
 from tracelint.run import Call, Run
 from tracelint.safe_text import REDACTED, escape_json, is_secret_name, printable, redact, shorten
@@ -55,6 +56,8 @@ __all__ = [
     "Policy",
     "Predicate",
     "Record",
+    "Redaction",
+    "Redactor",
     "Requirement",
     "Rule",
     "Run",
@@ -83,6 +86,7 @@ __all__ = [
     "load_settings",
     "match_calls",
     "parse_events",
+    "parse_json",
     "parse_text",
     "printable",
     "read_contracts",

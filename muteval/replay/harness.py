@@ -12,13 +12,13 @@ from muteval.mcp.http import mcp_env, mcp_routes
 from muteval.mcp.reads import Reads
 from muteval.proxy import PLACEHOLDER_KEYS, Handler, Proxy, Refusal, json_route
 from muteval.recordings import Recording
-from muteval.redaction import Redactor
 from muteval.replay import unwrapped
 from muteval.replay.agent import AgentProcess, Exit
 from muteval.replay.matching import Matcher
 from muteval.replay.sessions import Replay, Session
 from muteval.replay.terms import Injection, Live, Replayed, Rewrite
 from muteval.suite import Suite
+from tracelint.kit import Redactor
 
 _REQUIRED: dict[str, dict[str, type]] = {
     "begin": {"name": str, "args": dict},

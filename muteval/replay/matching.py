@@ -11,8 +11,7 @@ from typing import Any
 
 from muteval.proxy import dialects
 from muteval.recordings import Event
-from muteval.redaction import Redactor, parse_json
-from tracelint.kit import REDACTED, Pattern
+from tracelint.kit import REDACTED, Pattern, Redactor, parse_json
 
 _DIFF_LINES = 40
 _LINE_WIDTH = 240

@@ -10,11 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from muteval.recordings import Recording
-from muteval.redaction import Redactor
-from muteval.suite import Redaction
 from muteval.values import flatten, flatten_error, revive, revive_error
 from tracelint import InputError, ToolCall, ToolResult
-from tracelint.kit import Pattern
+from tracelint.kit import Pattern, Redaction, Redactor
 from tracelint.readers import read_traces
 
 VERSION_1 = Path(__file__).with_name("recording_v1.json")

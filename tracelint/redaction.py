@@ -1,19 +1,27 @@
-"""Keeps secrets out of recordings. Redacting twice changes nothing, which lets a replay match."""
+"""Keeps secrets out of recordings and captures. Redacting twice changes nothing, which lets a replay match."""
 
 import json
 import re
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from muteval.suite import Redaction
-from tracelint.kit import REDACTED, is_secret_name, redact
+from tracelint.patterns import Pattern
+from tracelint.safe_text import REDACTED, is_secret_name, redact
 
 _SECRET_VARIABLE = re.compile(r"(?:KEY|TOKEN|SECRET|PASSWORD|PASSWD|_PASS|CREDENTIALS?)(?:_\d+)?$", re.I)
 _SHORTEST_SECRET = 8
 # Local servers take any key, so people set a word, which also occurs in honest text.
 _PLACEHOLDER_KEY = re.compile(r"\w*API_KEY=[a-zA-Z]{1,11}")
 _SEALED = ("signature", "encrypted_content")  # the model's vendor checks these byte for byte
+
+
+@dataclass(frozen=True, slots=True)
+class Redaction:
+    patterns: tuple[Pattern, ...] = ()
+    fields: tuple[str, ...] = ()
+    env: tuple[str, ...] = ()
 
 
 def parse_json(text: str) -> Any:
