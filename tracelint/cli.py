@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from tracelint.commands import check, convert, doctor, explain, init, rules, schema, test
+from tracelint.commands import capture, check, convert, doctor, explain, init, rules, schema, test
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -15,6 +15,7 @@ app = typer.Typer(
 )
 app.command()(check.check)
 app.command()(convert.convert)
+app.command(context_settings=capture.SETTINGS)(capture.capture)
 app.command()(explain.explain)
 app.command()(rules.rules)
 app.command()(test.test)

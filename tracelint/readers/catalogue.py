@@ -16,6 +16,14 @@ ALIASES = {
     "agentdojo litellm",
     "responses": "openai-responses",
     "anthropic": "claude anthropic-messages",
+    "spans": "otlp otlp-json otlp-proto protobuf otel opentelemetry otel-genai genai openinference phoenix "
+    "jaeger tempo vercel vercel-ai spring-ai langchain4j logfire",
+    "atif": "harbor",
+    "inspect": "inspect-ai eval",
+    "claude-code": "claudecode",
+    "codex": "codex-cli",
+    "mcp": "jsonrpc json-rpc",
+    "cassette": "cassettes vcr vcrpy",
     "native": "tracelint",
     "recording": "muteval muteval-recording",
 }

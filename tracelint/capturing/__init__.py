@@ -1,0 +1,1 @@
+"""Gets traces from a running agent, through OpenTelemetry. See docs/capture.md."""

@@ -1,0 +1,98 @@
+"""What both ways to capture share: the switches for content, and the file that is saved."""
+
+import json
+import os
+from base64 import b64decode
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from tracelint.errors import InputError
+from tracelint.readers.spans import request_records
+from tracelint.redaction import Redaction, Redactor
+from tracelint.safe_text import REDACTED, escape_json, is_secret_name
+
+VERSION = 1
+_CONTENT_SWITCHES = {
+    "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT": "SPAN_ONLY",
+    "TRACELOOP_TRACE_CONTENT": "true",
+    "SPRING_AI_TOOLS_OBSERVATIONS_INCLUDECONTENT": "true",
+    "QUARKUS_LANGCHAIN4J_TRACING_INCLUDE_PROMPT": "true",
+    "QUARKUS_LANGCHAIN4J_TRACING_INCLUDE_COMPLETION": "true",
+    "QUARKUS_LANGCHAIN4J_TRACING_INCLUDE_TOOL_ARGUMENTS": "true",
+    "QUARKUS_LANGCHAIN4J_TRACING_INCLUDE_TOOL_RESULT": "true",
+}
+_OPT_IN, _LATEST = "OTEL_SEMCONV_STABILITY_OPT_IN", "gen_ai_latest_experimental"
+# These often hold a key, under a name that does not say so.
+_PRIVATE = ("process.command", "http.request.header.", "http.response.header.")
+
+
+def content_switches(env: Mapping[str, str]) -> dict[str, str]:
+    """The variables to add. One that the user has set is their choice, and stays."""
+    added = {name: value for name, value in _CONTENT_SWITCHES.items() if name not in env}
+    if _LATEST not in env.get(_OPT_IN, ""):
+        added[_OPT_IN] = ",".join(filter(None, (env.get(_OPT_IN), _LATEST)))
+    return added
+
+
+def require_extra() -> None:
+    try:
+        import opentelemetry.exporter.otlp.proto.common.trace_encoder
+        import opentelemetry.sdk.trace  # noqa: F401
+    except ImportError:
+        raise InputError(
+            "capturing needs OpenTelemetry; add the `capture` extra, or run: "
+            "pip install opentelemetry-sdk opentelemetry-exporter-otlp-proto-common"
+        ) from None
+
+
+def from_protobuf(body: bytes) -> dict[str, Any]:
+    """OTLP's JSON spells ids in hex, where protobuf's own has base64."""
+    batch: dict[str, Any] = request_records(body, "application/x-protobuf")[0].value
+    for span in spans_of(batch):
+        for holder in (span, *span.get("links", ())):
+            for key in holder.keys() & {"traceId", "spanId", "parentSpanId"}:
+                holder[key] = b64decode(holder[key]).hex()
+    return batch
+
+
+def spans_of(batch: dict[str, Any]) -> list[Any]:
+    scopes = (scope for group in batch.get("resourceSpans", ()) for scope in group.get("scopeSpans", ()))
+    return [span for scope in scopes for span in scope.get("spans", ())]
+
+
+class SpanWriter:
+    """Writes OTLP JSON, one batch a line, without secrets."""
+
+    def __init__(self, out: IO[bytes]) -> None:
+        self._out = out
+        self._redactor = Redactor(Redaction(), os.environ)
+
+    def write(self, batch: dict[str, Any]) -> None:
+        line = json.dumps({"version": VERSION} | self._clean(batch), ensure_ascii=False)
+        self._out.write(escape_json(line).encode() + b"\n")
+
+    def _clean(self, value: Any) -> Any:
+        """Ids and times are left alone: a numeric secret could occur in them by chance."""
+        match value:
+            case {"key": str(key)} if key.startswith(_PRIVATE) or is_secret_name(key):
+                return {"key": key, "value": {"stringValue": REDACTED}}
+            case dict():
+                return {
+                    key: inner if key.endswith(("Id", "UnixNano")) else self._clean(inner)
+                    for key, inner in value.items()
+                }
+            case list():
+                return [self._clean(item) for item in value]
+        return self._redactor.text(value) if isinstance(value, str) else value
+
+
+@contextmanager
+def created(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
+    try:
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+        with Path(path).open("wb") as out:
+            yield out
+    except OSError as error:
+        raise InputError(f"cannot be written: {error.strerror}", os.fspath(path)) from None
