@@ -134,6 +134,7 @@ def shell(output):
         ("Chunk ID: 1\nWall time: 0 seconds\nProcess exited with code 127\nOutput:\n", "error"),
         ('{"output":"no","metadata":{"exit_code":2}}', "error"),
         ("apply_patch verification failed: no such file", "error"),
+        ('{"output":"ok","metadata":{"exit_code":"0"}}', "unknown"),
         ("Exit code: 0\nOutput:\nExit code: 1", "unknown"),
         ("Wall time: 1\nProcess running with session ID 3\nOutput:\nProcess exited with code 1", "unknown"),
     ],

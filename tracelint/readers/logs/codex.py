@@ -22,6 +22,7 @@ _REFUSAL = re.compile(
     r"|failed to parse function arguments|unsupported (?:custom tool )?call:|aborted by user"
     r"|(?:exec_command|write_stdin) failed|tool call error:"
 )
+_CLEAN_EXIT = (None, 0, "0")
 _INJECTED = ("<environment_context>", "<user_instructions>", "<turn_aborted>", "# AGENTS.md instructions")
 _SPOKEN = {"user_message": "user", "agent_message": "assistant"}
 _CALL_EVENTS = ("exec_command_", "patch_apply_", "mcp_tool_call_")
@@ -91,7 +92,7 @@ def _add_item(chat: Chat, item: dict[str, Any], record: Record) -> None:
 def _ended_badly(event: dict[str, Any]) -> bool:
     result = fields(event.get("result"))
     return bool(
-        event.get("exit_code")
+        event.get("exit_code") not in _CLEAN_EXIT
         or event.get("success") is False
         or event.get("status") in ("failed", "declined")
         or "Err" in result
@@ -109,7 +110,9 @@ def _tells_of_failure(output: Any) -> bool:
             return _REFUSAL.match(output) is not None
         output = parse_text(output)
     output = fields(output)
-    return bool(fields(output.get("metadata")).get("exit_code")) or output.get("success") is False
+    return (
+        fields(output.get("metadata")).get("exit_code") not in _CLEAN_EXIT or output.get("success") is False
+    )
 
 
 def _add_events(chat: Chat, records: list[Record]) -> None:
