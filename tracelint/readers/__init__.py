@@ -28,6 +28,8 @@ __all__ = [
 FORMATS = {
     "recording": "recording:RECORDING",
     "native": "native:NATIVE",
+    "langfuse": "langfuse:LANGFUSE",
+    "langsmith": "langsmith:LANGSMITH",
     "spans": "spans:SPANS",
     "atif": "logs:LOG_FORMATS",
     "inspect": "logs:LOG_FORMATS",

@@ -28,6 +28,7 @@ _KINDS: dict[str, dict[str, Kind]] = {
     "llm.request.type": {"chat": "model", "completion": "model"},
     "langfuse.observation.type": {"tool": "tool", "generation": "model", "agent": "agent"},
     "langsmith.span.kind": {"tool": "tool", "llm": "model"},
+    **{key: {"tool": "tool", "llm": "model", "agent": "agent"} for key in ("langfuse.kind", "langsmith.kind")},
     "mlflow.spanType": {'"tool"': "tool", '"agent"': "agent"},
 }
 _OWN_TOOL_NAMES = ("gen_ai.tool.name", "spring.ai.tool.definition.name", "ai.toolCall.name", "mcp.tool.name")
@@ -73,6 +74,8 @@ _SETTINGS = {
     "openinference.": "unset OPENINFERENCE_HIDE_INPUTS and OPENINFERENCE_HIDE_OUTPUTS",
     "traceloop.": "set TRACELOOP_TRACE_CONTENT=true",
     "logfire.": "set include_content=True in InstrumentationSettings",
+    "langfuse.": "set capture_input and capture_output, and export the observations' input and output",
+    "langsmith.": "unset LANGSMITH_HIDE_INPUTS and LANGSMITH_HIDE_OUTPUTS",
 }
 _QUARKUS = "set quarkus.langchain4j.tracing.include-tool-arguments and include-tool-result to true"
 _STANDARD = "turn on content capture, usually OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=SPAN_ONLY"
