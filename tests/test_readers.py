@@ -184,7 +184,7 @@ def test_agentdojo():
 @pytest.mark.parametrize(
     "messages",
     [
-        [{"role": "assistant", "content": [{"toolUse": {"name": "f"}}]}],
+        [{"role": "assistant", "content": [{"toolCall": {"name": "f"}}]}],
         [{"role": "assistant", "content": [{"type": "tool-call", "toolName": "f"}]}],
         [{"role": "assistant", "content": "", "toolCalls": [{"name": "f"}]}],
         [{"role": "assistant", "content": "", "additional_kwargs": {"tool_calls": [{"name": "f"}]}}],

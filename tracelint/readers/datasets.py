@@ -1,4 +1,4 @@
-"""Layouts of training data and benchmarks: ShareGPT, Glaive and ToolBench."""
+"""Runs in a layout of their own: ShareGPT, Glaive, ToolBench and LangGraph threads."""
 
 import re
 from typing import Any
@@ -16,7 +16,7 @@ def _add(chat: Chat, turn: dict[str, Any], record: Record) -> None:
     chat.add(rest | {"role": turn["from"], "content": turn["value"]}, record)
 
 
-SHAREGPT = Dialect("sharegpt", lambda turn: isinstance(turn.get("from"), str) and "value" in turn, _add)
+SHAREGPT = Dialect("openai", lambda turn: isinstance(turn.get("from"), str) and "value" in turn, _add)
 
 
 def as_plain_run(run: dict[str, Any]) -> dict[str, Any]:
@@ -26,6 +26,8 @@ def as_plain_run(run: dict[str, Any]) -> dict[str, Any]:
             # Each item is the path so far. Branches that the search abandoned are only in `tree`.
             ending = decode_arguments(toolbench.get("final_answer")) or {}
             return {"messages": path, "tools": toolbench.get("function"), "final": ending.get("final_answer")}
+        case {"values": {"messages": list(messages)}}:  # the state of a LangGraph thread
+            return {"messages": messages, "id": run.get("thread_id")}
         case {"chat": str(text), "system": str()} if text.lstrip().startswith("USER: "):
             pieces = _GLAIVE_TURN.split(text.replace("<|endoftext|>", ""))
             turns = zip(pieces[1::2], pieces[2::2], strict=True)

@@ -12,7 +12,14 @@ from tracelint.trace import ToolResult
 _WRAPPERS = ({"output"}, {"result"}, {"content"}, {"return_value"}, {"name", "content"})
 
 
+def _is_event(message: dict[str, Any]) -> bool:
+    """Google's Agent Development Kit wraps each content in an event."""
+    return "author" in message and ("invocationId" in message or "invocation_id" in message)
+
+
 def _owns(message: dict[str, Any]) -> bool:
+    if _is_event(message):
+        return True
     parts = message.get("parts")
     if not isinstance(parts, list):
         return isinstance(parts, dict | str) and "role" in message
@@ -22,8 +29,15 @@ def _owns(message: dict[str, Any]) -> bool:
 
 
 def _add(chat: Chat, message: dict[str, Any], record: Record) -> None:
-    parts = message["parts"] if isinstance(message["parts"], list) else [message["parts"]]
-    chat.add_parts(message.get("role") or "user", [_part(part, record) for part in parts], record)
+    content = message.get("content") if _is_event(message) else message
+    if not isinstance(content, dict) or message.get("partial"):  # a streamed piece comes again, whole
+        return
+    given, start = content.get("parts"), len(chat.steps)
+    parts = [_part(part, record) for part in (given if isinstance(given, list) else [given])]
+    chat.add_parts(content.get("role") or "user", parts, record)
+    if isinstance(author := message.get("author"), str) and author != "user":
+        for step in chat.steps[start:]:
+            step.agent = author
 
 
 def _part(part: Any, record: Record) -> Part:

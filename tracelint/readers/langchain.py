@@ -6,6 +6,7 @@ from tracelint.readers.anthropic import read_block
 from tracelint.readers.base import make_call, text_or_empty
 from tracelint.readers.openai import Chat, Dialect, Part, read_call, read_calls
 from tracelint.readers.records import Record
+from tracelint.readers.responses import HOSTED, read_item
 from tracelint.readers.tags import UNNAMED
 from tracelint.trace import ToolCall, ToolResult
 
@@ -66,8 +67,11 @@ def _response(fields: dict[str, Any], record: Record) -> list[Part]:
             calls.append(make_call(call.get("id"), name, call.get("args"), record.line_of(call)))
     if not calls and isinstance(extra := fields.get("additional_kwargs"), dict):
         calls = read_calls(extra, record)
-    content = fields.get("content")
-    parts = [_part(block, record) for block in (content if isinstance(content, list) else [content])]
+    content: Any = fields.get("content")
+    parts: list[Part] = []
+    for block in content if isinstance(content, list) else [content]:
+        hosted = isinstance(block, dict) and block.get("type") in HOSTED
+        parts += read_item(block, record.within(block)) if hosted else [_part(block, record)]
     ids = {call.call_id for call in calls}
     repeats = ids | {""} if calls else ids
     return [*(part for part in parts if not (isinstance(part, ToolCall) and part.call_id in repeats)), *calls]

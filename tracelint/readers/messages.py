@@ -28,6 +28,7 @@ _MESSAGE_LISTS = (
     "history",
     "input",
     "contents",
+    "events",
 )
 _REQUESTS = ("request", "responses_create_params")
 _PROMPTS = ("system", "instructions", "systemInstruction", "system_instruction")
@@ -177,4 +178,4 @@ def _format(name: str) -> Format:
     return Format(name, recognises, _read, gathers=_is_message)
 
 
-MESSAGE_FORMATS = [_format(name) for name in ("openai", *(dialect.name for dialect in _DIALECTS))]
+MESSAGE_FORMATS = [_format(name) for name in dict.fromkeys(("openai", *(each.name for each in _DIALECTS)))]

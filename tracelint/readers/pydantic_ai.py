@@ -9,6 +9,7 @@ from tracelint.readers.records import Record
 from tracelint.trace import ToolResult
 
 _OUTPUT_TOOL = "final_result"  # nothing is run for it: its arguments are the agent's reply
+_NOT_DONE = ("failed", "denied", "retried", "skipped")
 
 
 def _owns(message: dict[str, Any]) -> bool:
@@ -27,7 +28,7 @@ def _add(chat: Chat, message: dict[str, Any], record: Record) -> None:
                 chat.add_parts(
                     "user", content if isinstance(content, list) else [content], record.within(part)
                 )
-            case _:  # a retry prompt that names no tool is the framework's, not the user's
+            case _:  # feedback that names no tool is the framework's, not the user's
                 chat.add_parts("system", [_part(part, record)], record.within(part))
 
 
@@ -37,26 +38,17 @@ def _part(part: Any, record: Record) -> Part:
         raise record.error("a part of a Pydantic AI message has no `part_kind`", part)
     call_id, name = text_or_empty(part.get("tool_call_id")), part.get("tool_name")
     if str(name).startswith(_OUTPUT_TOOL):
-        said = (
-            part.get("args")
-            if kind == "tool-call"
-            else part.get("content")
-            if kind == "retry-prompt"
-            else None
-        )
-        return text_or_empty(said)
+        return text_or_empty(part.get("args"))
     if kind.endswith("tool-call"):
         return read_call({"id": call_id, "name": name, "args": part.get("args")}, record.within(part))
     if kind.endswith("tool-return") or (kind == "retry-prompt" and name):
-        failed = kind == "retry-prompt" or part.get("outcome") in ("failed", "denied")
-        return ToolResult(
-            call_id,
-            part.get("content"),
-            "error" if failed else "unknown",
-            name=text_or_empty(name) or None,
-            line=record.line_of(part),
-        )
-    if kind in ("text", "system-prompt", "retry-prompt"):
+        result = ToolResult(call_id, part.get("content"), name=text_or_empty(name), line=record.line_of(part))
+        if kind == "retry-prompt" or part.get("outcome") in _NOT_DONE:
+            result.status = "error"
+        elif part.get("outcome") == "interrupted":
+            result.content_unavailable = "the run was interrupted before the tool returned"
+        return result
+    if kind in ("text", "system-prompt", "retry-prompt", "retry-feedback"):
         return text_or_empty(part.get("content"))
     return {"type": kind}
 

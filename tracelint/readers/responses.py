@@ -1,5 +1,6 @@
 """OpenAI Responses: calls and results are items between the messages."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from tracelint.readers.base import make_call, text_or_empty
@@ -11,10 +12,11 @@ _SILENT = (
     *("reasoning", "item_reference", "compaction"),
     *("mcp_list_tools", "mcp_approval_request", "mcp_approval_response"),
 )
-_BOOKKEEPING = ("type", "id", "call_id", "status")
+_BOOKKEEPING = ("type", "id", "call_id", "callId", "status")
+_OUTPUTS = ("_output", "_call_result")
 _OUTCOMES = ("output", "outputs", "result", "results")
 # The vendor runs these itself, so one item holds both the call and its outcome.
-_HOSTED = (
+HOSTED = (
     "mcp_call",
     "web_search_call",
     "file_search_call",
@@ -27,28 +29,37 @@ def _owns(item: dict[str, Any]) -> bool:
     kind = item.get("type")
     if "role" in item or not isinstance(kind, str):
         return False
-    return kind in _SILENT or kind in _HOSTED or ("call_id" in item and _is_call_or_output(kind))
+    paired = "call_id" in item or "callId" in item  # the Agents SDK for JavaScript writes the second
+    return kind in _SILENT or kind in HOSTED or (paired and _is_call_or_output(kind))
 
 
 def _is_call_or_output(kind: str) -> bool:
-    return kind != "tool_call" and kind.endswith(("_call", "_output"))  # `tool_call` is a native step
+    return kind != "tool_call" and kind.endswith(("_call", *_OUTPUTS))  # `tool_call` is a native step
 
 
 def _add(chat: Chat, item: dict[str, Any], record: Record) -> None:
+    for step in read_item(item, record):
+        if isinstance(step, ToolCall):
+            chat.join_calls([step], record.line)
+        else:
+            chat.steps.append(step)
+
+
+def read_item(item: dict[str, Any], record: Record) -> Iterator[ToolCall | ToolResult]:
     kind = item["type"]
     if kind in _SILENT:
         return
-    call_id = text_or_empty(item.get("call_id", item.get("id")))
-    if not kind.endswith("_output"):
-        chat.join_calls([_call(call_id, item, record)], record.line)
-    if kind.endswith("_output") or kind in _HOSTED:
+    call_id = text_or_empty(item.get("call_id", item.get("callId", item.get("id"))))
+    if not kind.endswith(_OUTPUTS):
+        yield _call(call_id, item, record)
+    if kind.endswith(_OUTPUTS) or kind in HOSTED:
         content = next((item[key] for key in _OUTCOMES if item.get(key) is not None), None)
         result = ToolResult(call_id, content, line=record.line)
         if item.get("error") or item.get("status") == "failed":
             result.status, result.error = "error", text_or_empty(item.get("error")) or None
-        elif content is None and kind in _HOSTED:
-            result.content_unavailable = "the API does not return what its own tool found"
-        chat.steps.append(result)
+        elif content is None and kind in HOSTED:
+            result.content_unavailable = "the API gives its own tools' output only if `include` asks"
+        yield result
 
 
 def _call(call_id: str, item: dict[str, Any], record: Record) -> ToolCall:

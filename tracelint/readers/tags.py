@@ -39,15 +39,15 @@ def split(text: str, tag: str) -> tuple[str, list[str]]:
 
 
 def split_calls(text: str) -> tuple[str, list[str]]:
-    bodies = []
+    bodies: list[str] = []
     for tag in _CALL_TAGS:
         text, found = split(text, tag)
-        bodies += filter(None, found)
-    return text, bodies
+        bodies += found
+    return text, list(filter(None, bodies)) or bodies
 
 
 def calls_in(body: str, schemas: dict[str, Any], line: int | None) -> list[ToolCall]:
-    """The calls that the inside of a tag spells. None, if it is in no known notation."""
+    """The calls that the inside of a tag spells. There are none if its notation is not known."""
     if named := _MARKUP_NAME.match(body):
         name = named[1] or named[2]
         return [make_call("", name, dict(_markup_arguments(body, schemas.get(name))), line)]
