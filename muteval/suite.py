@@ -43,7 +43,7 @@ class Suite:
     recordings: Path
     base_urls: Mapping[str, str] = field(default_factory=dict)
     env: Mapping[str, str] = field(default_factory=dict)
-    redact: Redaction = Redaction()
+    redact: Redaction = field(default_factory=Redaction)
     mask: tuple[Pattern, ...] = ()
     stubs: Mapping[str, Any] = field(default_factory=dict)
     mcp: Mapping[str, str] = field(default_factory=dict)

@@ -1,4 +1,4 @@
-"""Keeps secrets out of recordings and captures. Redacting twice changes nothing, which lets a replay match."""
+"""Keeps secrets out of stored files. Redacting twice changes nothing, which lets a replay match."""
 
 import json
 import re

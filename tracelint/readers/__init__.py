@@ -41,6 +41,11 @@ FORMATS = {
     "openai": "messages:MESSAGE_FORMATS",
     "anthropic": "messages:MESSAGE_FORMATS",
     "responses": "messages:MESSAGE_FORMATS",
+    "langchain": "messages:MESSAGE_FORMATS",
+    "pydantic-ai": "messages:MESSAGE_FORMATS",
+    "bedrock": "messages:MESSAGE_FORMATS",
+    "gemini": "messages:MESSAGE_FORMATS",
+    "parts": "messages:MESSAGE_FORMATS",
 }
 
 

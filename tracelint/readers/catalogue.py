@@ -12,12 +12,16 @@ from tracelint.readers.base import Format
 PLUG_INS = "tracelint.formats"
 # What other tools, and users, call a format.
 ALIASES = {
-    "openai": "openai-chat chat chat-completions messages sharegpt hermes tau tau-bench tau2 tau2-bench "
+    "openai": "openai-chat chat chat-completions messages hermes tau tau-bench tau2 tau2-bench "
     "agentdojo litellm",
     "responses": "openai-responses",
     "anthropic": "claude anthropic-messages",
     "spans": "otlp otlp-json otlp-proto protobuf otel opentelemetry otel-genai genai openinference phoenix "
     "jaeger tempo vercel vercel-ai spring-ai langchain4j logfire",
+    "gemini": "google vertex",
+    "bedrock": "converse bedrock-converse",
+    "langchain": "langgraph",
+    "pydantic-ai": "pydantic pydanticai",
     "atif": "harbor",
     "inspect": "inspect-ai eval",
     "claude-code": "claudecode",
