@@ -133,7 +133,9 @@ def test_a_failure_is_named_and_spares_the_last_capture(tracelint_cli, write, ar
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
 def test_signals_reach_the_command(tracelint_command, tmp_path, number):
-    program = f"{ONE_SPAN}provider.force_flush(); print(flush=True); import time; time.sleep(30)"
+    # A shell's background job inherits SIGINT ignored.
+    wait = "signal.signal(signal.SIGINT, signal.SIG_DFL); print(flush=True); time.sleep(30)"
+    program = f"{ONE_SPAN}import signal, time; provider.force_flush(); {wait}"
     command = [*tracelint_command, "capture", sys.executable, "-c", program]
     with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, start_new_session=True) as process:
         process.stdout.readline()

@@ -9,6 +9,8 @@ from tracelint.payloads import as_text, decode_arguments
 from tracelint.readers.records import Record, read_records
 from tracelint.trace import Message, Step, ToolCall, Trace
 
+EMPTY_RUN = "this run is empty: it has no messages and no tool calls"
+
 
 @dataclass(frozen=True, slots=True)
 class Format:
@@ -68,6 +70,6 @@ class TraceBuilder:
 
     def finish(self, run_id: Any = None, final: Any = None) -> Trace:
         if not self.steps and final is None:
-            raise self.record.error("this run is empty: it has no messages and no tool calls")
+            raise self.record.error(EMPTY_RUN)
         final = None if final is None else as_text(final)
         return Trace(text_or_empty(run_id), self.steps, final, self.tools, self.record.path, self.record.line)

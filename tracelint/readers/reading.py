@@ -7,7 +7,7 @@ from typing import Any
 
 from tracelint.errors import InputError
 from tracelint.files import looking_at
-from tracelint.readers.base import Format
+from tracelint.readers.base import EMPTY_RUN, Format
 from tracelint.readers.catalogue import Catalogue, holds
 from tracelint.readers.records import TOO_DEEP, Record, read_records
 from tracelint.safe_text import shorten
@@ -164,6 +164,9 @@ def _runs(found: Format, records: list[Record]) -> _Items:
                 continue
             if not (isinstance(item.run_id, str) and all(map(_is_sound, item.steps))):
                 raise TypeError("an id, a name or a text has the wrong type")
+            if not item.steps and item.final is None:
+                yield InputError(EMPTY_RUN, item.path or records[0].path, item.line or records[0].line)
+                continue
             waiting.append(item)
             if has_calls := has_calls or any(isinstance(step, ToolCall) for step in item.steps):
                 yield from waiting

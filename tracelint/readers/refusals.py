@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+from tracelint.readers.base import EMPTY_RUN
 from tracelint.safe_text import shorten
 
 CONVERT = "convert it to the native format (docs/formats.md), or add a format plug-in"
@@ -54,7 +55,7 @@ def why_not_json(head: bytes) -> str | None:
 
 def why_no_trace(value: Any, names: Iterable[str]) -> str:
     if not value or (isinstance(value, dict) and [] in (value.get("messages"), value.get("steps"))):
-        return "this run is empty: it has no messages and no tool calls"
+        return EMPTY_RUN
     sample = value[0] if isinstance(value, list) else value
     keys = set(map(str, sample)) if isinstance(sample, dict) else set()
     tools = value.get("tools", value) if isinstance(value, dict) else value
