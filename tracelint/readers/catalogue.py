@@ -12,7 +12,7 @@ from tracelint.readers.base import Format
 PLUG_INS = "tracelint.formats"
 # What other tools, and users, call a format.
 ALIASES = {
-    "openai": "openai-chat chat chat-completions messages hermes tau tau-bench tau2 tau2-bench "
+    "openai": "openai-chat chat chat-completions messages sharegpt hermes tau tau-bench tau2 tau2-bench "
     "agentdojo litellm",
     "responses": "openai-responses",
     "anthropic": "claude anthropic-messages",
