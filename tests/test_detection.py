@@ -321,6 +321,7 @@ def test_a_large_result_and_a_long_run_are_within_the_limits(write, tracelint_co
 def test_muteval_runs_on_every_public_file_that_is_read(corpus, tmp_path):
     entries = json.loads((corpus / "manifest.json").read_text())
     paths = [corpus / entry["path"] for entry in entries if entry.get("ground_truth", {}).get("tool_calls")]
+    mutated = set()
     smallest = {path.parent: path for path in sorted(paths, key=lambda path: -path.stat().st_size)}
     for path in (path for path in paths if path.stat().st_size < 300_000 or path in smallest.values()):
         if not all(isinstance(item, Trace) for item in read_traces(path)):
@@ -330,4 +331,6 @@ def test_muteval_runs_on_every_public_file_that_is_read(corpus, tmp_path):
         assert isinstance(done.exception, SystemExit | None), (path, done.exception)
         mutants = json.loads(report.read_text())["mutants"]
         assert "error" not in [mutant["state"] for mutant in mutants], path
-        assert mutants or not tracelint.lint(path).ok, (path, done.output)
+        if mutants:
+            mutated.add(path.parent.name)
+    assert mutated == {folder.name for folder in smallest}

@@ -57,7 +57,7 @@ def _open(path: str) -> tuple[io.BufferedReader, ExitStack]:
 def open_bytes(path: str) -> Iterator[io.BufferedReader]:
     """Opens a file or a pipe, gzipped or not. Only a plain file can seek."""
     try:
-        stream, closing = _PIPES.pop(path, None) or _open(path)
+        stream, closing = _PIPES.pop(path) if path in _PIPES else _open(path)
         with closing:
             yield stream
     except (OSError, EOFError, zlib.error, UnicodeError) as error:
@@ -84,7 +84,7 @@ def _forget(path: str) -> None:
         opened[1].close()
 
 
-def read_whole(stream: IO[Any], path: str) -> Any:
+def read_whole(stream: IO[Any] | io.BufferedIOBase, path: str) -> Any:
     """All the bytes or text of an open file or zip member, within the limit."""
     whole = stream.read(MAX_RECORD + 1)
     if len(whole) > MAX_RECORD:

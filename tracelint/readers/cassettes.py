@@ -8,11 +8,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from tracelint.errors import InputError
+from tracelint.files import MAX_RECORD
 from tracelint.readers import streams
 from tracelint.readers.base import Format
 from tracelint.readers.conversations import read_conversations
 from tracelint.readers.messages import answered, asked
-from tracelint.readers.records import MAX_RECORD, Record
+from tracelint.readers.records import Record
 from tracelint.readers.yaml_records import yaml_records
 from tracelint.trace import Trace
 

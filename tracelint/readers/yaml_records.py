@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from tracelint.errors import InputError
-from tracelint.files import open_text, require_unicode
-from tracelint.readers.records import MAX_RECORD, TOO_DEEP, Record
+from tracelint.files import MAX_RECORD, open_text, require_unicode
+from tracelint.readers.records import TOO_DEEP, Record
 from tracelint.safe_text import shorten
 
 _MAX_DEPTH = 300

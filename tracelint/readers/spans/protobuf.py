@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterator
 
 from tracelint.errors import InputError
-from tracelint.files import open_bytes
-from tracelint.readers.records import MAX_RECORD, Record
+from tracelint.files import MAX_RECORD, open_bytes
+from tracelint.readers.records import Record
 
 _PREFIX = 4  # bytes of big-endian length before each message of a collector's file
 
