@@ -86,8 +86,9 @@ def _read_trace(record: Record, rows: list[Record]) -> Iterator[Trace | InputErr
     given, output = decoded(trace.get("input")), decoded(trace.get("output"))
     if (given or output) and not any(each.kind == "llm" for each in found):  # only the trace has the talk
         times = sorted((time for each in found for time in (each.start, each.end) if time), key=str) or [None]
+        ids = {each.id for each in found}
         for each in found:
-            each.parent = each.parent or "trace"
+            each.parent = each.parent if each.parent in ids else "trace"
         found.append(Observation(record, "trace", "", "trace", "chain", times[0], times[-1], given, output))
     yield from read_observations("langfuse", text_or_empty(trace.get("id")), found)
 

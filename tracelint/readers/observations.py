@@ -83,7 +83,7 @@ def _spans(platform: str, trace_id: str, found: list[Observation]) -> Iterator[S
             "status": {"code": None if each.error is None else "error", "message": each.error},
             "attributes": each.attributes,
         }
-        for span in spans_in(Record(raw, each.record.path, each.record.line)):
+        for span in spans_in([Record(raw, each.record.path, each.record.line)]):
             if isinstance(span, InputError):
                 raise span
             span.trace_id, span.id, span.parent = trace_id, each.id, each.parent
