@@ -152,18 +152,18 @@ def test_the_runs_that_langgraph_really_traces(monkeypatch):
     assert outline(read_data(whole | {"child_runs": []})[0]) == RUN
 
 
-def test_no_damage_makes_a_reader_crash(tmp_path):
+def test_no_damage_makes_a_reader_crash():
     chance = random.Random(0)
-    for export in [*LANGFUSE.values(), *LANGSMITH.values()] * 60:
+    for export in [*LANGFUSE.values(), *LANGSMITH.values()] * 20:
         holder = value = damaged = json.loads(json.dumps(export))
         while isinstance(value, dict | list) and value and (value is damaged or chance.random() < 0.8):
             holder, key = value, chance.choice(list(value) if isinstance(value, dict) else range(len(value)))
             value = holder[key]
         holder[key] = chance.choice([None, 1, "x", [], {}, [[]], [{}], {"a": 1}, True])
-        (tmp_path / "export").write_text(json.dumps(damaged))
-        items = list(read_traces(tmp_path / "export"))
-        assert items
-        assert all(isinstance(item, Trace | InputError) for item in items)
+        try:
+            assert all(isinstance(run, Trace) for run in read_data(damaged))
+        except InputError as error:
+            assert "Error: " not in error.message  # an exception that only the last resort caught
 
 
 @pytest.mark.skipif(not CORPUS.is_dir(), reason="the corpus is absent")

@@ -18,7 +18,7 @@ from tracelint.readers.yaml_records import yaml_records
 from tracelint.trace import Trace
 
 _LISTS = ("interactions", "http_interactions")
-_OPENING = re.compile(r"^(?:http_)?interactions:", re.M)
+_OPENING = re.compile(r"(?:^|[\r\n])(?:http_)?interactions:")
 _MODEL_URL = re.compile(
     r"(?:/chat/completions|/responses|/v1/messages|generateContent|/converse(?:-stream)?)/?$", re.I
 )
@@ -104,7 +104,7 @@ def _exchange(record: Record, pending: dict[str, dict[str, Any]]) -> dict[str, A
         return None
     if not isinstance(request, dict) or not asked({"request": request}):
         if to_model and not (isinstance(request, dict) and name == "responses"):
-            raise record.error("a request to a model has no messages; record the bodies of requests")
+            raise record.error("a request to a model has no JSON body with messages; record the bodies of requests")
         if not to_model:
             return None
     if not (to_model or "model" in request or "tools" in request or "anthropic_version" in request):

@@ -83,9 +83,10 @@ def _spans(platform: str, trace_id: str, found: list[Observation]) -> Iterator[S
             "status": {"code": None if each.error is None else "error", "message": each.error},
             "attributes": each.attributes,
         }
-        for span in spans_in([Record(raw, each.record.path, each.record.line)]):
-            if isinstance(span, InputError):
-                raise span
+        spans, errors = spans_in([Record(raw, each.record.path, each.record.line)])
+        if errors:
+            raise errors[0]
+        for span in spans:
             span.trace_id, span.id, span.parent = trace_id, each.id, each.parent
             kind = "tool" if each.id in tools else each.kind
             recorded = {key: value for key, value in own.items() if value is not None}
