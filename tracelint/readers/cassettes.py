@@ -104,7 +104,7 @@ def _exchange(record: Record, pending: dict[str, dict[str, Any]]) -> dict[str, A
         return None
     if not isinstance(request, dict) or not asked({"request": request}):
         if to_model and not (isinstance(request, dict) and name == "responses"):
-            raise record.error("a request to a model has no JSON body with messages; record the bodies of requests")
+            raise record.error("a request to a model has no JSON body with messages; record the bodies")
         if not to_model:
             return None
     if not (to_model or "model" in request or "tools" in request or "anthropic_version" in request):

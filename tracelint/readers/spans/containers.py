@@ -3,6 +3,7 @@
 import base64
 import json
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -10,11 +11,12 @@ from typing import Any
 from tracelint.errors import InputError
 from tracelint.readers.base import text_or_empty
 from tracelint.readers.records import Record
-from tracelint.readers.spans import CONTEXTS, SPAN_IDS, WRAPPERS
+from tracelint.readers.spans import CONTEXTS, SPAN_IDS, WRAPPERS, is_span
 from tracelint.readers.spans.span import Span
 
 _TRACE_IDS = ("traceId", "trace_id", "traceID", "context.trace_id")
 _PARENTS = ("parentSpanId", "parent_span_id", "parent_id", "parentId", "parentSpanID")
+_CHILDREN = ("children", "child_spans")
 _STARTS = ("startTimeUnixNano", "start_time_unix_nano", "start_time", "startTime", "timestamp")
 _ENDS = ("endTimeUnixNano", "end_time_unix_nano", "end_time", "endTime")
 _STATUSES: dict[str, Any] = {"1": "ok", "ok": "ok", "2": "error", "error": "error"}
@@ -24,22 +26,48 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _DATA = re.compile(r"(?:^|[._])(?:value|arguments|args|result|output|response|parameters|schema|input)$")
 
 
-def spans_in(record: Record) -> Iterator[Span | InputError]:
-    waiting = [record.value]
+def spans_in(records: list[Record]) -> tuple[list[Span], list[InputError]]:
+    spans, errors = [], []
+    logged: defaultdict[str, list[tuple[str, dict[str, Any]]]] = defaultdict(list)
+    for record in records:
+        for value in _leaves(record.value):
+            try:
+                if "body" in value or "eventName" in value:
+                    logged[_id(value.get("spanId"), 16)].append(_log_event(value))
+                else:
+                    spans.append(_span(value, record.within(value)))
+            except (ValueError, TypeError, AttributeError, LookupError, OverflowError) as error:
+                cause = f": {error}" if isinstance(error, ValueError) else ""
+                errors.append(record.error(f"holds a damaged span{cause}", value))
+    for span in spans:
+        span.events += logged.get(span.id, ())
+    if not spans and not errors:
+        errors.append(records[0].error("holds no spans: there is no run to check"))
+    return spans, errors
+
+
+def _leaves(whole: Any) -> Iterator[Any]:
+    waiting = [whole]
     while waiting:
         value = waiting.pop()
         if isinstance(value, list):
             waiting += reversed(value)
         elif not isinstance(value, dict):
-            yield record.error("a span must be an object")
+            yield value
+        elif is_span(value):
+            yield value
+            waiting += (value[key] for key in _CHILDREN if isinstance(value.get(key), list))
         elif inner := [value[key] for key in WRAPPERS if isinstance(value.get(key), list | dict)]:
             waiting.append(inner[0])
         elif value.keys() - {"resource", "scope", "schemaUrl", "instrumentationLibrary"}:
-            try:
-                yield _span(value, record.within(value))
-            except (ValueError, TypeError, AttributeError, LookupError, OverflowError) as error:
-                cause = f": {error}" if isinstance(error, ValueError) else ""
-                yield record.error(f"holds a damaged span{cause}", value)
+            yield value
+
+
+def _log_event(log: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    """Instrumentations may send messages as logs that name their span."""
+    attributes, body = _attributes(log.get("attributes")), _any_value(log.get("body"))
+    name = text_or_empty(log.get("eventName") or attributes.get("event.name"))
+    return name, attributes | (body if isinstance(body, dict) else {})
 
 
 def _pick(holder: dict[str, Any], *keys: str) -> Any:
@@ -49,7 +77,7 @@ def _pick(holder: dict[str, Any], *keys: str) -> Any:
 def _span(raw: dict[str, Any], record: Record) -> Span:
     ids = raw | next((raw[key] for key in CONTEXTS if isinstance(raw.get(key), dict)), {})
     span_id = _id(_pick(ids, *SPAN_IDS, "id"), 16)
-    if not span_id:
+    if not span_id and not is_span(raw):
         raise ValueError("it has no span id")
     attributes = _attributes(_pick(raw, "attributes", "tags"))
     attributes |= _attributes({k[11:]: v for k, v in raw.items() if k.startswith("attributes.")})
@@ -65,8 +93,8 @@ def _span(raw: dict[str, Any], record: Record) -> Span:
     code = "error" if attributes.get("error") in (True, "true") else code
     said = _pick(attributes | raw | status, "description", "status_message", "otel.status_description")
     return Span(
-        _id(_pick(ids, *_TRACE_IDS), 32),
-        span_id,
+        _id(_pick(ids, *_TRACE_IDS), 32) or record.path or "",
+        span_id or str(id(raw)),
         _id(_parent(raw), 16),
         text_or_empty(_pick(raw, "name", "operationName")),
         start,
@@ -105,7 +133,7 @@ def _nanoseconds(time: Any) -> int:
             moment = datetime.fromisoformat(time)
             since = moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH
             return since // timedelta(microseconds=1) * 1000
-    count = int(time) if isinstance(time, str) else time
+    count = time if isinstance(time, float) else int(time)
     # Seconds, milliseconds, microseconds or nanoseconds: only one gives a date in this era.
     return int(count * next((unit for unit in (10**9, 10**6, 1000) if 1e18 <= count * unit < 1e19), 1))
 
