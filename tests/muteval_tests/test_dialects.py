@@ -87,7 +87,7 @@ def test_a_file_of_single_messages_is_one_run(api, tmp_path):
 
 
 def test_the_wrong_format_is_named():
-    with pytest.raises(InputError, match="is in the anthropic format"):
+    with pytest.raises(InputError, match="is in the exchanges format, not responses"):
         read_data(exchanges("anthropic")[1], "responses")
 
 

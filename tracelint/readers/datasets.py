@@ -1,9 +1,9 @@
-"""Runs in a layout of their own: ShareGPT, Glaive, ToolBench and LangGraph threads."""
+"""Runs in a layout of their own: ShareGPT, Glaive, ToolBench, TRL and LangGraph threads."""
 
 import re
 from typing import Any
 
-from tracelint.payloads import decode_arguments
+from tracelint.payloads import decode_arguments, parse_text
 from tracelint.readers.openai import Chat, Dialect
 from tracelint.readers.records import Record
 
@@ -28,6 +28,12 @@ def as_plain_run(run: dict[str, Any]) -> dict[str, Any]:
             return {"messages": path, "tools": toolbench.get("function"), "final": ending.get("final_answer")}
         case {"values": {"messages": list(messages)}}:  # the state of a LangGraph thread
             return {"messages": messages, "id": run.get("thread_id")}
+        case {"messages": str(text)}:  # a table's column holds only text
+            return run | {"messages": parse_text(text)}
+        case {"conversations": str(text)}:
+            return run | {"conversations": parse_text(text)}
+        case {"prompt": [{"role": _}, *_] as prompt, "completion": list(completion)} if "messages" not in run:
+            return run | {"messages": prompt + completion}
         case {"chat": str(text), "system": str()} if text.lstrip().startswith("USER: "):
             pieces = _GLAIVE_TURN.split(text.replace("<|endoftext|>", ""))
             turns = zip(pieces[1::2], pieces[2::2], strict=True)

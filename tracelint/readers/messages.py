@@ -41,6 +41,7 @@ def _is_plain_chat(message: dict[str, Any]) -> bool:
         "role" in message
         and "type" not in message
         and "parts" not in message
+        and "toolInvocations" not in message
         and not isinstance(message.get("content"), list)
     )
 
@@ -107,6 +108,14 @@ def answered(run: dict[str, Any]) -> list[Any]:
                 return [reply]
             case {"output": [{"type": _}, *_] as items} if _is_talk(items):
                 return list(items)
+            case {"output": [{"role": _}, *_] as items} | {"output": {"messages": list(items)}}:
+                return list(items)
+            case {"output": {"role": "assistant"} as message} | {
+                "response": {"role": "assistant"} as message
+            }:
+                return [message]
+            case {"message": {"role": "assistant"} as message} if reply is not run:  # Ollama, Cohere
+                return [message]
     return []
 
 
@@ -115,6 +124,8 @@ def _messages_in(value: Any) -> list[Any]:
         return value if _is_talk(value) else []
     value = as_plain_run(value)
     messages, answer = asked(value), answered(value)
+    if messages and answer[: len(messages)] == messages:  # an agent returns the whole conversation
+        return answer
     repeated = _request(value) is value and messages[-len(answer) :] == answer
     return messages if repeated or not messages else messages + answer
 

@@ -7,7 +7,7 @@ from itertools import takewhile
 from typing import Any
 
 from tracelint.errors import InputError, unknown
-from tracelint.payloads import as_text, decode
+from tracelint.payloads import as_text, decode, parse_text
 from tracelint.readers import tags
 from tracelint.readers.base import TraceBuilder, make_call, text_or_empty
 from tracelint.readers.records import Record
@@ -24,6 +24,8 @@ _ROLES = {
 }
 _READ_KEYS = frozenset({"role", "content", "tool_calls", "function_call"})
 _CALL_WORDS = re.compile(r"(?:tool|function)[_-]?(?:call|use|invocation|result|response|return)|^tool-", re.I)
+_BLOCK_LISTS = ("items", "blocks", "contents")
+_KIND_KEYS = ("type", "content_type", "block_type", "$type")
 _TEXT_BLOCKS = ("text", "input_text", "output_text", "refusal")
 
 Part = ToolCall | ToolResult | str | dict[str, Any] | None  # a dict is a block of text, an image or the like
@@ -59,11 +61,15 @@ class Chat(TraceBuilder):
             _refuse_calls({k: v for k, v in message.items() if k not in _READ_KEYS}, record, message)
             if not message.get("tool_calls") and not message.get("function_call"):
                 parts = message.get("parts")
-                for part in (message.get("additional_kwargs"), *(parts if isinstance(parts, list) else ())):
+                for part in (
+                    message.get("additional_kwargs"),
+                    *(parts if isinstance(parts, list) else ()),
+                    *_blocks(message),
+                ):
                     _refuse_calls(part, record, message)
         if message.get("parts") and not message.get("content"):
             raise record.error("a message has `parts` and no `content`: it is not OpenAI chat", message)
-        text = read_text(message.get("content") or message.get("refusal"), record)
+        text = read_text(message.get("content") or message.get("refusal") or _blocks(message), record)
         line = record.line_of(message)
         if role == "assistant":
             self.respond(tags.without_thinking(text), read_calls(message, record), line)
@@ -147,6 +153,9 @@ class Chat(TraceBuilder):
         if message["role"] == "observation" and (answers := self._one_for_each_call(content)):
             self.steps += [ToolResult("", answer, line=record.line_of(message)) for answer in answers]
             return
+        match content:
+            case [{"type": "document", "document": {"data": data}}]:  # Cohere
+                content = data
         if isinstance(content, list):
             if content and all(isinstance(b, dict) and b.keys() == {"type", "content"} for b in content):
                 content = read_text(content, record)
@@ -171,10 +180,15 @@ class Chat(TraceBuilder):
         return answers if isinstance(answers, list) and len(answers) == calls else []
 
 
+def _blocks(message: dict[str, Any]) -> list[Any]:
+    """Semantic Kernel, LlamaIndex and Agent Framework have other names for a list of content."""
+    return next((found for key in _BLOCK_LISTS if isinstance(found := message.get(key), list)), [])
+
+
 def _refuse_calls(part: Any, record: Record, place: Any = None) -> None:
     """Passing over another format's calls would report their run as clean."""
     if isinstance(part, dict):
-        for word in (part.get("type"), *(key for key, value in part.items() if value)):
+        for word in (*map(part.get, _KIND_KEYS), *(key for key, value in part.items() if value)):
             if isinstance(word, str) and _CALL_WORDS.search(word):
                 raise _unread(record, place or part, f"`{word[:40]}`")
 
@@ -197,6 +211,8 @@ def read_text(content: Any, record: Record) -> str:
 
 def read_calls(message: dict[str, Any], record: Record) -> list[ToolCall]:
     listed = message.get("tool_calls") or message.get("function_call") or []
+    if isinstance(listed, str):  # a table's column holds only text
+        listed = parse_text(listed) or []
     calls = []
     for call in listed if isinstance(listed, list) else [listed]:
         if not isinstance(call, dict):

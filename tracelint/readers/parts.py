@@ -14,6 +14,8 @@ _VERCEL_OUTPUTS = ("text", "json", "content", *_VERCEL_FAILURES)
 
 def _parts(message: dict[str, Any]) -> list[Any]:
     parts = message.get("parts") or message.get("content")
+    if not message.get("parts") and isinstance(uses := message.get("toolInvocations"), list) and uses:
+        return [*uses, parts]  # UI messages before version 4.2
     return parts if isinstance(parts, list) else []
 
 

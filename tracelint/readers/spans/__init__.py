@@ -15,13 +15,15 @@ __all__ = ["SPANS", "Span", "request_records", "traces_of"]
 # From the outside in: OTLP with its older names, Tempo, Jaeger, Phoenix and plain dumps.
 WRAPPERS = (
     *("resourceSpans", "resource_spans", "batches", "scopeSpans", "scope_spans"),
+    *("resourceLogs", "scopeLogs", "logRecords"),
     *("instrumentationLibrarySpans", "instrumentation_library_spans"),
     *("spans", "trace", "traces", "result", "data"),
 )
 SPAN_IDS = ("spanId", "span_id", "spanID", "context.span_id")
 CONTEXTS = ("context", "spanContext", "_spanContext")
-_OWN_WRAPPERS = frozenset(WRAPPERS[:2])
+_OWN_WRAPPERS = frozenset({"resourceSpans", "resource_spans", "resourceLogs"})
 _NAMES = frozenset({"name", "operationName"})
+_KIND_KEYS = frozenset({"gen_ai.operation.name", "openinference.span.kind", "ai.operationId"})
 _SIGNS = frozenset({*WRAPPERS, *_NAMES})
 _DETAILS = ("attributes", "operationName", "startTimeUnixNano", "start_time_unix_nano", "context.span_id")
 # Perhaps a length; then field 1 with its size, which opens with a resource or with spans.
@@ -31,6 +33,9 @@ _PROTOBUF = re.compile(rb"(?:[\0-\x09]...)?\n[\x80-\xff]{0,4}[\x01-\x7f][\n\x12]
 def is_span(value: Any) -> bool:
     if not isinstance(value, dict) or _NAMES.isdisjoint(value) or not any(key in value for key in _DETAILS):
         return False
+    attributes = value.get("attributes")
+    if isinstance(attributes, dict) and not _KIND_KEYS.isdisjoint(attributes):
+        return True
     holders = (value, *(value[key] for key in CONTEXTS if isinstance(value.get(key), dict)))
     return any(key in holder for holder in holders for key in SPAN_IDS) or {"traceId", "id"} <= value.keys()
 
@@ -70,11 +75,9 @@ def _file_records(path: str) -> Iterator[Record | InputError]:
 def _read(records: list[Record]) -> Iterator[Trace | InputError]:
     from tracelint.readers.spans.containers import spans_in
 
-    found = [item for record in records for item in spans_in(record)]
-    if not found:
-        raise records[0].error("is empty: it holds no spans")
-    yield from (item for item in found if isinstance(item, InputError))
-    yield from traces_of(item for item in found if isinstance(item, Span))
+    spans, errors = spans_in(records)
+    yield from errors
+    yield from traces_of(spans)
 
 
 SPANS = Format(
@@ -82,6 +85,7 @@ SPANS = Format(
     _recognises,
     _read,
     gathers=lambda value: True,
+    beside=lambda value: isinstance(value, dict) and "resourceMetrics" in value,
     across_files=True,
     opens=lambda head: _PROTOBUF.match(head) is not None,
     records=_file_records,

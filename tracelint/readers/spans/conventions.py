@@ -28,11 +28,17 @@ _KINDS: dict[str, dict[str, Kind]] = {
     "llm.request.type": {"chat": "model", "completion": "model"},
     "langfuse.observation.type": {"tool": "tool", "generation": "model", "agent": "agent"},
     "langsmith.span.kind": {"tool": "tool", "llm": "model"},
-    **{key: {"tool": "tool", "llm": "model", "agent": "agent"} for key in ("langfuse.kind", "langsmith.kind")},
+    **{
+        key: {"tool": "tool", "llm": "model", "agent": "agent"} for key in ("langfuse.kind", "langsmith.kind")
+    },
     "mlflow.spanType": {'"tool"': "tool", '"agent"': "agent"},
 }
 _OWN_TOOL_NAMES = ("gen_ai.tool.name", "spring.ai.tool.definition.name", "ai.toolCall.name", "mcp.tool.name")
 _TOOL_NAMES = (*_OWN_TOOL_NAMES, "tool.name", "traceloop.entity.name")
+_MODEL_SIGNS = (
+    *("gen_ai.request.model", "gen_ai.input.messages", "gen_ai.output.messages", "gen_ai.prompt.0.role"),
+    *("ai.prompt.messages", "gcp.vertex.agent.llm_request"),
+)
 _TOOL_SPAN = re.compile(r"(?:execute_tool|tools/call|running tool:) (.+)|langchain4j\.tools\.(.+)")
 # ADK sums up parallel calls in one more span, and a handoff has no name, arguments or result of a call.
 _NO_CALL = re.compile(r"\(merged(?: tools)?\)|handoff(?: to .*)?")
@@ -97,10 +103,9 @@ def _declared_kind(span: Span) -> Kind:
         return "tool"
     if "tool.name" in attributes and "openinference.span.kind" not in attributes:
         return "tool"
-    if "agent_name" in attributes and span.name == "agent run":
+    if span.name == "agent run" or span.name.startswith(("invoke_agent", "agent_run [")):
         return "agent"
-    modelled = ("gen_ai.request.model", "gen_ai.input.messages", "gen_ai.prompt.0.role", "ai.prompt.messages")
-    return "model" if span.first(modelled) else "other"
+    return "model" if span.first(_MODEL_SIGNS) or span.under("llm.output_messages") else "other"
 
 
 def tool_name(span: Span) -> str:

@@ -13,7 +13,7 @@ from tracelint.readers.messages import add_messages
 from tracelint.readers.openai import Chat
 from tracelint.readers.spans import conventions as names
 from tracelint.readers.spans.span import Span
-from tracelint.readers.spans.talk import UNKNOWN_ID, definitions_of
+from tracelint.readers.spans.talk import CUT_SHORT, UNKNOWN_ID, definitions_of
 from tracelint.readers.spans.tools import complete
 from tracelint.readers.spans.tree import Node, nodes_of
 from tracelint.trace import Message, Step, ToolCall, ToolResult, Trace
@@ -59,6 +59,9 @@ def _run(spans: list[Span]) -> Trace | None:
     nodes = nodes_of(spans)
     if not nodes:
         return None
+    cut = next((node for node in nodes if node.talk.cut_short), None)
+    if cut and not any(node.execution for node in nodes):  # results would be only in the prompts
+        raise cut.span.record.error(CUT_SHORT)
     run = _Run(nodes)
     if not any(isinstance(step, ToolCall) for step in run.steps):
         for span in spans:
@@ -73,7 +76,7 @@ class _Link:
     call: ToolCall
     given_id: str
     result: ToolResult | None = None
-    echoed: bool = False  # a later prompt has repeated the call
+    echo: str | None = None  # its id in the prompt that repeated it, which may be another
 
 
 class _Open:
@@ -90,6 +93,22 @@ class _Open:
         self._links.pop(link, None)
         self._by_id[link.given_id].pop(link, None)
 
+    def __contains__(self, link: _Link) -> bool:
+        return link in self._links
+
+    def same(self, call: ToolCall) -> _Link | None:
+        """One that agrees in all that both record: a mere likeness could hide a repeated call."""
+        for link in self.near(call.call_id):
+            if call.call_id and link.given_id:
+                fits = call.call_id == link.given_id and (
+                    call.args_unavailable or call.args == link.call.args
+                )
+            else:
+                fits = call.args == link.call.args
+            if fits and call.name == link.call.name:
+                return link
+        return None
+
     def near(self, call_id: str) -> list[_Link]:
         """Those with this id, or else the latest; oldest first."""
         links = (call_id and self._by_id.get(call_id)) or self._links
@@ -97,7 +116,7 @@ class _Open:
 
     def like(self, call: ToolCall, echo: bool = False) -> _Link | None:
         def fits(link: _Link) -> bool:
-            if echo and link.echoed:
+            if echo and link.echo is not None:
                 return False
             if call.call_id and call.call_id == link.given_id:
                 return True
@@ -125,8 +144,10 @@ class _Run(TraceBuilder):
         super().__init__(nodes[0].span.record)
         self.answered_by_tool = False
         self._unexecuted, self._untold = _Open(), _Open()
+        self._overtaken = _Open()  # told back to the model before the tool's span, by a slower clock, began
         self._ids: set[str] = set()
         self._numbers = count(1)
+        self._asked: dict[tuple[str, str, str], Node] = {}
         self._running: dict[Node, _Link] = {}
         self._together: dict[str | None, tuple[int, int]] = {}  # by agent: a batch, and its first end
         self._last: dict[str | None, Step] = {}
@@ -134,7 +155,8 @@ class _Run(TraceBuilder):
         self._spoken: Counter[tuple[str, str]] = Counter()  # replies that no prompt has repeated yet
         moments = [(node.span.start, node.opened, node) for node in nodes]
         moments += [(node.span.end, node.closed, node) for node in nodes]
-        moments.sort(key=lambda moment: moment[:2])
+        askers = _late_askers(nodes)
+        moments.sort(key=lambda moment: _order(moment, askers))
         self._news = self._new_in_prompts([node for _, place, node in moments if place == node.opened])
         for _, place, node in moments:
             (self._open if place == node.opened else self._close)(node)
@@ -193,8 +215,12 @@ class _Run(TraceBuilder):
 
     def _execute(self, call: ToolCall, node: Node) -> _Link:
         call.agent = node.agent
-        if link := self._unexecuted.like(call):
+        link = self._unexecuted.like(call)
+        if not link or (link.call.args != call.args and (not call.call_id or call.call_id != link.given_id)):
+            link = self._overtaken.same(call) or link
+        if link:
             self._unexecuted.remove(link)
+            self._overtaken.remove(link)
             link.call.schema = call.schema
             if not link.call.args and not link.call.raw_text:
                 link.call.args = call.args
@@ -206,10 +232,10 @@ class _Run(TraceBuilder):
         return self._add_call(call, node)
 
     def _reply(self, node: Node) -> None:
-        batch = next(self._numbers)
+        batches: defaultdict[int | None, int] = defaultdict(lambda: next(self._numbers))
         for step in _reply_of(node):
             if isinstance(step, ToolCall):
-                step.batch = batch
+                step.batch = batches[step.batch if node.kind == "agent" else None]
                 self._ask(step, node)
             elif isinstance(step, ToolResult):
                 self._recall(step, node)
@@ -221,7 +247,12 @@ class _Run(TraceBuilder):
         if call.name == _OUTPUT_TOOL:
             self.answered_by_tool = True
             self._add(Message("assistant", call.raw_text or as_text(call.args)), node)
-        else:
+            return
+        # Two instrumentations may trace one request side by side.
+        key = _identity(call)
+        earlier = self._asked.get(key, node) if call.call_id else node
+        if earlier is node or earlier.span.end <= node.span.start or earlier.agent != node.agent:
+            self._asked[key] = node
             self._unexecuted.add(self._add_call(call, node))
 
     def _recall(self, step: Step, node: Node) -> None:
@@ -235,33 +266,29 @@ class _Run(TraceBuilder):
             if step.name == _OUTPUT_TOOL:
                 return
             link = self._untold.like(step, echo=True) or self._add_call(step, node)
-            link.echoed = True
-            if link.call is not step:
-                self._untold.remove(link)
-                link.given_id = step.call_id
-                self._untold.add(link)
-                if link.call.args_unavailable:
-                    link.call.args, link.call.raw_text = step.args, step.raw_text
-                    link.call.args_unavailable = None
+            link.echo = step.call_id if link.call is not step else link.given_id
+            if link.call.args_unavailable:
+                link.call.args, link.call.raw_text, link.call.args_unavailable = (
+                    step.args,
+                    step.raw_text,
+                    None,
+                )
         elif told := self._told(step, node):
             self._untold.remove(told)
+            if told in self._unexecuted:
+                self._overtaken.add(told)
             self._add_result(told, step, node)
         else:  # its call is in a history that the server keeps
             self._add(Message("tool", as_text(step.content)), node)
 
     def _told(self, result: ToolResult, node: Node) -> _Link | None:
-        links = self._untold.near(result.call_id)
-        fitting = (
-            link
-            for link in links
-            if link.given_id == result.call_id
-            or (
-                (not link.given_id or result.call_id == UNKNOWN_ID)
-                and link.call.agent == node.agent
-                and result.name in (None, link.call.name)
-            )
-        )
-        return min(fitting, key=lambda link: not link.echoed, default=None)
+        def fits(link: _Link) -> bool:
+            if result.call_id not in ("", UNKNOWN_ID) and (link.given_id or link.echo):
+                return result.call_id in (link.given_id, link.echo)
+            return link.call.agent == node.agent and result.name in (None, link.call.name)
+
+        fitting = filter(fits, self._untold.near(result.call_id))
+        return min(fitting, key=lambda link: link.echo is None, default=None)
 
     def _conclude(self, node: Node) -> None:
         """An agent's output repeats what the spans below it recorded, if they did."""
@@ -275,6 +302,29 @@ class _Run(TraceBuilder):
             if isinstance(step, Message) and step.role == "assistant" and step.content.strip() != self._said:
                 self._spoken[_key(step)] += 1
                 self._add(step, node)
+
+
+def _late_askers(nodes: list[Node]) -> dict[Node, Node]:
+    """Tools whose clock has them start before the model's span that first asked for them."""
+    first: dict[tuple[str, str, str], Node] = {}
+    for node in sorted(nodes, key=lambda node: node.span.start):
+        for step in _reply_of(node) if node.kind == "model" else ():
+            if isinstance(step, ToolCall) and step.call_id:
+                first.setdefault(_identity(step), node)
+    askers = {node: first.get(_identity(node.execution[0])) for node in nodes if node.execution}
+    return {node: asker for node, asker in askers.items() if asker and node.span.start < asker.span.start}
+
+
+def _identity(call: ToolCall) -> tuple[str, str, str]:
+    return call.call_id, call.name, as_text(call.args)
+
+
+def _order(moment: tuple[int, int, Node], askers: dict[Node, Node]) -> tuple[int, ...]:
+    time, place, node = moment
+    asker = askers.get(node)
+    if asker and (place == node.opened or time <= asker.span.start):
+        return asker.span.start, asker.opened, time, place
+    return time, place
 
 
 def _reply_of(node: Node) -> list[Step]:

@@ -11,12 +11,9 @@ from tracelint.readers.spans.span import Span
 _EVENT_ROLES = {f"gen_ai.{role}.message": role for role in ("system", "user", "assistant", "tool")}
 _ROLES = {"human": "user", "ai": "assistant", "model": "assistant", "tool-response": "user"}
 _ROLES |= {"tool-call": "assistant", "chatbot": "assistant", "unknown": "user"}
-_CALL_PARTS = ("tool_call", "tool-call")
-_RESULT_PARTS = ("tool_call_response", "tool-result", "tool-error")
-_SILENT_PARTS = ("server_tool_call", "server_tool_call_response", "reasoning", "thinking")
 _BLOCK_KEYS = {"text", "toolUse", "toolResult", "reasoningContent", "tool_use_id", "input", "thinking"}
-_OUTPUT_TYPES = ("text", "json", "content", "error-text", "error-json")
 UNKNOWN_ID = "?"  # for a result with no id, whose call the prompt may not repeat
+CUT_SHORT = "the messages of a span are cut short; raise OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT"
 Messages = list[dict[str, Any]]
 
 
@@ -24,6 +21,7 @@ Messages = list[dict[str, Any]]
 class Talk:
     prompt: Messages
     reply: Messages
+    cut_short: bool = False  # the prompt is only the start of its JSON
 
 
 def parsed(value: Any) -> Any:
@@ -34,12 +32,22 @@ def talk_of(span: Span) -> Talk:
     told, chosen = _event_messages(span)
     prompt = _written(span, names.NUMBERED_PROMPTS, names.PROMPTS) or told or _request(span)
     reply = _written(span, names.NUMBERED_REPLIES, names.REPLIES) or chosen or _response(span)
-    talk = Talk(respell(prompt, "user"), respell(reply, "assistant"))
+    if _is_cut(reply) and span.first(names.REPLIES[:1]):
+        raise span.record.error(CUT_SHORT)
+    cut = _is_cut(prompt)  # its text still shows what the model was told
+    talk = Talk(respell(prompt, "system" if cut else "user"), respell(reply, "assistant"), cut)
     system = span.first(("gen_ai.system_instructions",))
     if system and not any(message.get("role") == "system" for message in talk.prompt):
         parts = parsed(system)
         talk.prompt[:0] = respell([{"parts": parts} if isinstance(parts, list) else system], "system")
     return talk
+
+
+def _is_cut(messages: list[Any]) -> bool:
+    match messages:
+        case [str(text)]:
+            return text.startswith("[{") and '"role"' in text[:200] and parsed(text) is text
+    return False
 
 
 def definitions_of(span: Span) -> list[Any]:
@@ -66,11 +74,8 @@ def _written(span: Span, numbered: tuple[str, ...], whole: tuple[str, ...]) -> l
             return _with_system(value, messages)
         case {"prompt": str(text)}:
             return _with_system(value, [text])
-        case {"role": _}:
+        case {"role": _} | {"function": _}:
             return [value]
-        case str() if value.startswith(("[{", '{"')):
-            advice = "raise OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT and record it again"
-            raise span.record.error(f"the messages or tools of a span are cut short; {advice}")
     return [as_text(written)] if written else []
 
 
@@ -151,51 +156,35 @@ def respell(messages: list[Any], role: str) -> Messages:
             message = {"content": as_text(message)}
         if any(key.startswith("message.") for key in message):
             message = _nested(message)
-        respelled += _respell(
-            message["message"] if isinstance(message.get("message"), dict) else message, role
-        )
+        inner = message.get("message")
+        respelled.append(_respell(inner if isinstance(inner, dict) else message, role))
     return respelled
 
 
-def _respell(message: dict[str, Any], role: str) -> Messages:
-    content = message.get("parts") or message.get("contents") or message.get("content")
+def _respell(message: dict[str, Any], role: str) -> dict[str, Any]:
     if "role" not in message and message.keys() & {"type", "lc", "kind"}:
-        return [message]
-    if "parts" in message and not all(isinstance(part, dict) and "type" in part for part in _items(content)):
-        return [message]
+        return message
     role = str(message.get("role") or role).lower().removeprefix("messagerole.")
     role = _ROLES.get(role, role)
+    content = message.get("contents") or message.get("content")
     if isinstance(content, str) and content.startswith("[{") and _are_blocks(blocks := parsed(content), role):
-        content = blocks
-        role = "user" if role == "tool" else role
-    if role == "tool" and not any(_type(part) in _RESULT_PARTS for part in _items(content)):
-        content = "\n".join(as_text(_text(p)) for p in _items(content)) if "contents" in message else content
-        call_id = message.get("tool_call_id", message.get("id"))
-        return [
-            {
-                "role": "tool",
-                "tool_call_id": call_id or UNKNOWN_ID,
-                "name": message.get("name"),
-                "content": content,
-            }
-        ]
+        return {"role": "user" if role == "tool" else role, "content": blocks}  # Strands
+    if message.get("parts"):
+        return {"role": role, "parts": message["parts"]}
+    if role == "tool" and not any(
+        isinstance(part, dict) and "toolCallId" in part for part in _items(content)
+    ):
+        if "contents" in message:
+            content = "\n".join(as_text(_text(part)) for part in _items(content))
+        call_id = message.get("tool_call_id") or message.get("id") or UNKNOWN_ID
+        return {"role": role, "tool_call_id": call_id, "name": message.get("name"), "content": content}
     calls = [
         _call(call) for call in _items(parsed(message.get("tool_calls") or message.get("function_call")))
     ]
     if name := message.get("function_call_name"):
         calls.append({"name": name, "arguments": message.get("function_call_arguments_json")})
-    said, results = [], []
-    for part in _items(content):
-        if _type(part) in _CALL_PARTS:
-            calls.append(_call(part))
-        elif _type(part) in _RESULT_PARTS:
-            results.append(_result(part))
-        elif _type(part) not in _SILENT_PARTS and not (calls and _type(part) == "tool_use"):
-            said.append(_text(part))
-    own: Messages = [{"role": role, "content": said, "tool_calls": calls}] if any(said) or calls else []
-    if role == "assistant":
-        return own + results
-    return results + [message | {"role": "user"} if role == "tool" else message for message in own]
+    said = [_text(part) for part in _items(content) if not (calls and _type(part) == "tool_use")]
+    return {"role": role, "content": [part for part in said if part], "tool_calls": calls}
 
 
 def _are_blocks(value: Any, role: str) -> bool:
@@ -209,6 +198,8 @@ def _type(part: Any) -> Any:
 
 def _text(part: Any) -> Any:
     match part:
+        case {"message_content": {"type": "reasoning"}} | {"message_content.type": "reasoning"}:
+            return ""
         case {"message_content": {"text": text}} | {"message_content.text": text}:
             return text
         case {"message_content": _}:
@@ -225,13 +216,3 @@ def _call(call: Any) -> Any:
     if "toolName" in call:
         return call | {"id": call.get("toolCallId"), "name": call["toolName"]}
     return call
-
-
-def _result(part: dict[str, Any]) -> dict[str, Any]:
-    content = next((part[key] for key in ("response", "result", "output", "error") if key in part), None)
-    failed = part["type"] == "tool-error" or part.get("isError") is True
-    if "toolCallId" in part and _type(content) in _OUTPUT_TYPES and "value" in content:
-        content, failed = content["value"], failed or content["type"].startswith("error")
-    call_id = part.get("id") or part.get("toolCallId") or UNKNOWN_ID
-    name = part.get("name", part.get("toolName"))
-    return {"role": "tool", "tool_call_id": call_id, "name": name, "content": content, "is_error": failed}

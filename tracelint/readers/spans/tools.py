@@ -13,6 +13,8 @@ from tracelint.trace import ToolCall, ToolResult
 def execution_of(span: Span) -> tuple[ToolCall, ToolResult]:
     arguments, content = _content(span)
     call = ToolCall(text_or_empty(span.first(names.CALL_IDS)), names.tool_name(span))
+    if not call.name:
+        raise span.record.error("a tool call has no name")
     result = ToolResult("", _returned(content), span.status)
     _note_failure(span, result)
     args = decode_arguments(arguments)

@@ -67,10 +67,11 @@ def _walk(spans: list[Span]) -> list[Node]:
 
 
 def _join_tools(nodes: list[Node]) -> list[Node]:
-    joined: dict[Node | None, Node] = {}
+    joined: dict[Node, Node] = {}
     latest: dict[str, Node] = {}
     for node in nodes:
-        node.above, node.owner = joined.get(node.above, node.above), joined.get(node.owner, node.owner)
+        node.above = node.above and joined.get(node.above, node.above)
+        node.owner = node.owner and joined.get(node.owner, node.owner)
         if node.kind != "tool":
             continue
         node.execution = call, _ = execution_of(node.span)
@@ -80,8 +81,8 @@ def _join_tools(nodes: list[Node]) -> list[Node]:
         else:
             latest[call.name] = node
     decided: set[Node] = set()
-    for node, first in sorted(joined.items(), key=lambda pair: -pair[0].span.end if pair[0] else 0):
-        if node and node.execution and first.execution:
+    for node, first in sorted(joined.items(), key=lambda pair: -pair[0].span.end):
+        if node.execution and first.execution:
             if first in decided:  # where the client tried again, its last attempt is the outcome
                 node.execution[1].status = "unknown"
             absorb(*first.execution, *node.execution)
