@@ -15,6 +15,11 @@ from muteval.suite import Suite
 
 Task = TypeVar("Task")
 Done = TypeVar("Done")
+_MOST_JOBS = 8  # by default; each holds an agent, and live, a connection to the model
+
+
+def default_jobs() -> int:
+    return min(os.cpu_count() or 1, _MOST_JOBS)
 
 
 class Worker:

@@ -162,7 +162,8 @@ class Replay(Session):
         target = self._delivery.target if self._delivery else None
         self._via_requests = self._delivery if in_requests and target and target.event is None else None
         stored = live.stored if live else None
-        self._requests = self._tape(recording, lambda event: event["type"] == "model")
+        self._afresh = bool(live and live.afresh)
+        self._requests = self._tape(recording, lambda event: event["type"] == "model" and not self._afresh)
         self._calls = self._tape(recording, lambda event: event["type"] == "tool")
         self._stored_requests = self._tape(stored, lambda event: event.get("status", 400) < 400)
         self._stored_calls = self._tape(stored, lambda event: event.get("source") == "real")
@@ -173,7 +174,7 @@ class Replay(Session):
 
     @property
     def _diverged(self) -> bool:
-        return self.delivered or self._rewritten
+        return self.delivered or self._rewritten or self._afresh
 
     def _tape(self, recording: Recording | None, wanted: Callable[[Event], bool]) -> Tape:
         events = enumerate(recording.events if recording else ())

@@ -25,6 +25,7 @@ class Injection:
 class Live:
     stored: Recording | None  # an earlier continuation, replayed before the model is asked
     spend: Callable[[], None]  # called before each real model call; raises when none is left
+    afresh: bool = False  # the model is asked from the first request on, and only tools are replayed
 
 
 @dataclass

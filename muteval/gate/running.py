@@ -1,0 +1,57 @@
+"""Has the agent answer each case, with no fault and no real side effect."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from muteval.agent_campaign.replays import Budget
+from muteval.agent_campaign.workers import Worker, Workers, default_jobs
+from muteval.evals import Case
+from muteval.recordings import Recording, load
+from muteval.replay import Live
+from muteval.suite import Suite
+from tracelint import InputError, Trace
+
+
+def runs(
+    suite: Suite,
+    cases: Sequence[Case],
+    live: bool = False,
+    budget: Budget | None = None,
+    jobs: int | None = None,
+) -> Iterator[tuple[Case, Trace | str]]:
+    """Gives each case, in order, with its trace or with why it has none. Tools are always replayed."""
+    asking = Live(None, (budget or Budget(None)).spend, afresh=True) if live else None
+
+    def play(worker: Worker, at: int) -> Trace | str:
+        case = cases[at]
+        recording = _recording(suite, case, live)
+        if isinstance(recording, str):
+            return recording
+        run = worker.harness.replay(recording, live=asking, case=case)
+        if run.ending == "answered":
+            return replace(run.trace, run_id=case["id"])
+        detail, command = run.detail or run.ending, suite.refresh_command(case)
+        if run.ending in ("stale", "unrecorded call") and command not in detail:
+            return f"{detail}\nRecord it with: {command}"
+        return detail
+
+    with Workers(suite, False, jobs or default_jobs()) as workers:
+        finished: dict[int, Trace | str] = {}
+        due = 0
+        for at, outcome in workers.each(play, range(len(cases))):
+            finished[at] = outcome
+            while due in finished:
+                yield cases[due], finished.pop(due)
+                due += 1
+
+
+def _recording(suite: Suite, case: Case, live: bool) -> Recording | str:
+    path, advice = suite.recording_of(case), f"Record it with: {suite.refresh_command(case)}"
+    if path.is_file():
+        try:
+            return load(path)
+        except InputError as error:
+            return f"{error}\n{advice}"
+    if live:  # with nothing to replay, a call that may have a side effect ends the run
+        return Recording({"id": case["id"]}, [], None)
+    return f"it has not been recorded\n{advice}\nAn agent without tools needs no recording under --live."
