@@ -4,23 +4,27 @@ import inspect
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pkgutil import resolve_name
-from typing import Any, NamedTuple, Protocol, runtime_checkable
+from typing import Any, Literal, Protocol, runtime_checkable
 
 from tracelint import InputError, Message, ToolCall, Trace
-from tracelint.kit import RANK, Linter, Settings, Severity, Step, printable, unknown
+from tracelint.kit import RANK, Linter, Node, Settings, Severity, Step, printable, unknown
 
 Case = Mapping[str, Any]
+Layer = Literal["trajectory", "golden", "judge"]
+LAYERS: tuple[Layer, ...] = ("trajectory", "golden", "judge")
 # These say that a tool failed, which is just as true when the agent handles it well.
 FAULT_REPORTERS = frozenset({"tool-failure", "invalid-result"})
 
 
-class Objection(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Objection:
     eval: str
     blocking: bool = True  # it would fail the user's CI
     about: Hashable = None  # tells it from the same eval's objections to the baseline
     repeat: int = 0  # how many equal objections came before it
+    why: str = field(default="", compare=False)  # for people; safe to print
 
 
 @runtime_checkable
@@ -31,6 +35,11 @@ class Eval(Protocol):
     @property
     def reads_steps(self) -> bool:
         """False if it sees only the answer."""
+
+    @property
+    def layer(self) -> Layer: ...
+
+    def applies(self, case: Case) -> bool: ...
 
     def judge(self, trace: Trace, case: Case) -> Iterable[Objection]: ...
 
@@ -46,6 +55,10 @@ class Check:
     name: str
     function: Callable[..., object]
     takes: tuple[str, ...] = ("answer",)
+    layer: Layer = "golden"
+
+    def applies(self, case: Case) -> bool:
+        return True
 
     @property
     def names(self) -> Sequence[str]:
@@ -73,6 +86,7 @@ class LintSettings:
 
 class Lint:
     reads_steps = True
+    layer: Layer = "trajectory"
 
     def __init__(self, project: Settings, linter: Linter, settings: LintSettings) -> None:
         self.project = project
@@ -80,6 +94,9 @@ class Lint:
         self.settings = settings
         self._failing = RANK.get(settings.fail_on or self.project.fail_on, len(RANK))  # "never" is above all
         self.names = [rule.id for rule in self._linter.rules]
+
+    def applies(self, case: Case) -> bool:
+        return True
 
     def definition(self) -> object:
         """Users' rules and the project's settings, which may change under the same names."""
@@ -90,7 +107,10 @@ class Lint:
         report = self._linter.lint(trace)
         return [
             Objection(
-                f.rule, RANK[f.severity] >= self._failing, (f.tool, _content(report.trace.steps[f.step]))
+                f.rule,
+                RANK[f.severity] >= self._failing,
+                (f.tool, _content(report.trace.steps[f.step])),
+                why=printable(f.message),
             )
             for f in report.findings
         ]
@@ -103,7 +123,57 @@ def _content(step: Step) -> Hashable:
     return hash(step.content) if isinstance(step, Message) else step.call_id
 
 
-EvalSource = Eval | LintSettings | Callable[..., object] | str
+@dataclass(frozen=True, slots=True)
+class Scoped:
+    """One row of a report, with a definition for each case that has it. `None` is for every other case."""
+
+    by_case: Mapping[str | None, Eval]
+
+    @property
+    def _first(self) -> Eval:
+        return next(iter(self.by_case.values()))
+
+    @property
+    def names(self) -> Sequence[str]:
+        return self._first.names
+
+    @property
+    def reads_steps(self) -> bool:
+        return self._first.reads_steps
+
+    @property
+    def layer(self) -> Layer:
+        return self._first.layer
+
+    def of(self, case: Case) -> Eval | None:
+        return self.by_case.get(case.get("id")) or self.by_case.get(None)
+
+    def applies(self, case: Case) -> bool:
+        return (one := self.of(case)) is not None and one.applies(case)
+
+    def judge(self, trace: Trace, case: Case) -> Iterable[Objection]:
+        return one.judge(trace, case) if (one := self.of(case)) else ()
+
+
+def unscoped(evals: Iterable[Eval], case: Case | None = None) -> list[Eval]:
+    """The evals themselves, out of their `Scoped`: all of them, or those that apply to a case."""
+    if case is not None:
+        held = (one.of(case) if isinstance(one, Scoped) else one for one in evals)
+        return [one for one in held if one and one.applies(case)]
+    groups = (one.by_case.values() if isinstance(one, Scoped) else [one] for one in evals)
+    return list({id(one): one for group in groups for one in group}.values())
+
+
+@dataclass(frozen=True, slots=True)
+class Declared:
+    """An eval as a file has it: for one case or for all, and with its place for errors."""
+
+    source: "EvalSource"
+    node: Node
+    case: str | None = None
+
+
+EvalSource = Eval | LintSettings | Declared | Callable[..., object] | str
 
 
 def contains(text: str) -> Eval:
@@ -166,7 +236,7 @@ def _from_function(function: Callable[..., object]) -> Check:
                 break
             raise InputError(f"the eval {name} has an {unknown('parameter', parameter.name, known)}")
         takes.append(parameter.name if parameter.name in known else "answer")
-    return Check(name, function, tuple(takes))
+    return Check(name, function, tuple(takes), "trajectory" if "trace" in takes else "golden")
 
 
 def settings_of(evals: Iterable[Eval]) -> list[object]:
@@ -181,5 +251,5 @@ def settings_of(evals: Iterable[Eval]) -> list[object]:
 
 
 def objections(evals: Iterable[Eval], trace: Trace, case: Case) -> set[Objection]:
-    raised = Counter(objection for one in evals for objection in one.judge(trace, case))
-    return {one._replace(repeat=repeat) for one, count in raised.items() for repeat in range(count)}
+    raised = Counter(objection for one in evals if one.applies(case) for objection in one.judge(trace, case))
+    return {replace(one, repeat=repeat) for one, count in raised.items() for repeat in range(count)}

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from muteval.cases import read_cases
-from muteval.evals import Case, EvalSource, contains, lint
+from muteval.eval_kinds import read_eval
+from muteval.evals import Case, EvalSource, lint
 from tracelint import Contracts, InputError, load_contracts
 from tracelint.kit import (
     Linter,
@@ -41,6 +42,7 @@ class Suite:
     contracts_path: Path | None
     evals: Sequence[EvalSource]
     recordings: Path
+    document: Node = field(repr=False, compare=False)  # the file's root, where a module reads its own section
     base_urls: Mapping[str, str] = field(default_factory=dict)
     env: Mapping[str, str] = field(default_factory=dict)
     redact: Redaction = field(default_factory=Redaction)
@@ -78,11 +80,18 @@ class Suite:
         where = ["-c", os.path.relpath(self.path)] if elsewhere else []
         return shlex.join(["muteval", "record", *where, f"--case={case['id']}"])
 
-    def select(self, ids: Sequence[str] | None) -> list[Case]:
+    def select(self, ids: Sequence[str] | None, tags: Sequence[str] | None = None) -> list[Case]:
+        """The cases with these ids, or all; of them, those with any of these tags."""
         known = {case["id"]: case for case in self.cases}
         if missing := [wanted for wanted in ids or () if wanted not in known]:
             raise InputError(unknown("case", missing[0], known))
-        return [known[wanted] for wanted in dict.fromkeys(ids or known)]
+        in_use = {tag for case in self.cases for tag in case.get("tags", ())}
+        if missing := [tag for tag in tags or () if tag not in in_use]:
+            raise InputError(unknown("tag", missing[0], sorted(in_use)))
+        chosen = [known[wanted] for wanted in dict.fromkeys(ids or known)]
+        if tags and not (chosen := [case for case in chosen if set(tags) & set(case.get("tags", ()))]):
+            raise InputError("none of the chosen cases has one of the chosen tags")
+        return chosen
 
 
 def load_suite(path: str | os.PathLike[str] | None = None) -> Suite:
@@ -106,8 +115,9 @@ def load_suite(path: str | os.PathLike[str] | None = None) -> Suite:
         cases=read_cases(root["cases"], found.parent),
         contracts=read_contracts(contracts) if inline else load_contracts(contracts_path),
         contracts_path=contracts_path,
-        evals=[_read_eval(node) for node in root["evals"]] if "evals" in root.value else [lint()],
+        evals=[read_eval(node, root) for node in root["evals"]] if "evals" in root.value else [lint()],
         recordings=found.absolute().parent / (root["recordings"].value or "recordings"),
+        document=root,
         base_urls=root["base_urls"].value or {},
         env={name: str(value) for name, value in (root["env"].value or {}).items()},
         redact=Redaction(
@@ -137,17 +147,6 @@ def _read_agent(root: Node) -> tuple[str | None, tuple[str, ...]]:
     except ValueError as error:
         raise command.error(f"the command cannot be split into words: {error}") from None
     return None, tuple(map(str, words))
-
-
-def _read_eval(node: Node) -> EvalSource:
-    match node.value:
-        case str():
-            return node.value
-        case {"contains": str() | int() | float() as text, **rest} if not rest:
-            return contains(str(text))
-        case {"tracelint": {"fail_on": severity} | severity, **rest} if not rest:
-            return lint(severity or None)
-    raise node.error(unknown("eval", next(iter(node.value), ""), ["contains", "tracelint"]))
 
 
 def _patterns(nodes: Node) -> tuple[Pattern, ...]:
