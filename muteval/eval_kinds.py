@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from muteval.evals import EvalSource, contains, lint
+from muteval.judges import read_judge
 from tracelint.kit import Node, unknown
 
 
@@ -15,6 +16,7 @@ def _lint(node: Node, document: Node) -> EvalSource:
 KINDS: dict[str, Callable[[Node, Node], EvalSource]] = {
     "contains": lambda node, document: contains(str(node.value)),
     "tracelint": _lint,
+    "judge": read_judge,
 }
 
 

@@ -48,18 +48,7 @@ class Recording:
         return cls(record.value["case"], events, record.value["answer"], reads, record)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """The file is replaced whole, or not at all."""
-        target = Path(path)
-        draft = target.with_name(f".{target.name}.{secrets.token_hex(4)}.tmp")
-        try:
-            target.parent.mkdir(parents=True, exist_ok=True)
-            try:
-                draft.write_bytes(self._text().encode())
-                draft.replace(target)
-            finally:
-                draft.unlink(missing_ok=True)
-        except OSError as error:
-            raise InputError(f"cannot be written: {error.strerror}", str(target)) from None
+        write_whole(Path(path), self._document())
 
     def trace(self) -> Trace:
         return self.joined().trace
@@ -81,8 +70,8 @@ class Recording:
         steady.events = [steady.events[at] for at in places]
         return steady
 
-    def _text(self) -> str:
-        document = {
+    def _document(self) -> dict[str, Any]:
+        return {
             "format": recording_format.NAME,
             "version": recording_format.VERSION,
             "case": self.case,
@@ -90,10 +79,24 @@ class Recording:
             **({"mcp": self.mcp} if self.mcp else {}),
             "answer": self.answer,
         }
-        return escape_json(json.dumps(document, indent=2, ensure_ascii=False)) + "\n"
 
 
 load = Recording.load
+
+
+def write_whole(target: Path, document: dict[str, Any]) -> None:
+    """The file is replaced whole, or not at all."""
+    text = escape_json(json.dumps(document, indent=2, ensure_ascii=False)) + "\n"
+    draft = target.with_name(f".{target.name}.{secrets.token_hex(4)}.tmp")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            draft.write_bytes(text.encode())
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot be written: {error.strerror}", str(target)) from None
 
 
 def _is_read(read: Any) -> bool:

@@ -74,6 +74,12 @@ class Suite:
             name = f"{name.strip('-')}-{blake2s(ascii(case['id']).encode(), digest_size=4).hexdigest()}"
         return self.recordings / f"{name.lstrip('-')}.json"
 
+    def beside_recordings(self, suffix: str) -> Path:
+        """Outside the recordings' folder, so that linting that folder finds only the agent's own runs."""
+        if self.folder.resolve().is_relative_to(self.recordings.resolve()):
+            return self.folder / f"recordings-{suffix}"
+        return self.recordings.with_name(f"{self.recordings.name}-{suffix}")
+
     def refresh_command(self, case: Case) -> str:
         """The command that records this case again."""
         elsewhere = self.path.name not in NAMES or self.folder != Path.cwd()

@@ -8,6 +8,7 @@ from tracelint.documents import Node, file_schema, load_document
 from tracelint.engine import Linter
 from tracelint.errors import unknown
 from tracelint.examples import examples_of
+from tracelint.files import open_text, require_unicode
 from tracelint.findings import RANK, Severity
 from tracelint.outcomes import Outcome, judge
 from tracelint.patterns import Pattern
@@ -85,6 +86,7 @@ __all__ = [
     "load_document",
     "load_settings",
     "match_calls",
+    "open_text",
     "parse_events",
     "parse_json",
     "parse_text",
@@ -95,6 +97,7 @@ __all__ = [
     "read_records",
     "recording_format",
     "redact",
+    "require_unicode",
     "shorten",
     "stream_failure",
     "to_native",

@@ -86,10 +86,7 @@ def trouble(replayed: Replayed) -> tuple[str, str] | None:
 
 
 def continuations_of(suite: Suite) -> Path:
-    """Outside the recordings' folder, so that linting that folder finds no injected fault."""
-    if suite.folder.resolve().is_relative_to(suite.recordings.resolve()):
-        return suite.folder / "recordings-live"
-    return suite.recordings.with_name(f"{suite.recordings.name}-live")
+    return suite.beside_recordings("live")
 
 
 def continuation_of(suite: Suite, case: Case, planned: Planned, site: Site) -> Path:

@@ -1,0 +1,54 @@
+"""Evals that ask a model. Their calls are recorded and budgeted like the agent's."""
+
+import re
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from muteval.evals import Eval, unscoped
+from muteval.judges.bench import Bench, calls_of
+from muteval.judges.judge import Judge, read_judge
+from muteval.models import Spend
+from muteval.recordings import load
+from tracelint import InputError
+from tracelint.kit import printable
+
+if TYPE_CHECKING:
+    from muteval.suite import Suite
+
+__all__ = ["Bench", "Judge", "among", "bind", "calls_of", "read_judge"]
+_VENDOR_OR_DATE = re.compile(r"^.*/|-(\d{4}-\d\d-\d\d|\d{8}|latest)$|:latest$")
+
+
+def among(evals: Iterable[Eval]) -> list[Judge]:
+    return [one for one in unscoped(evals) if isinstance(one, Judge)]
+
+
+def bind(evals: Iterable[Eval], suite: "Suite", spend: Spend, offline: bool = False) -> Bench:
+    """Gives the judges their record and the run's budget. Offline, a verdict that it lacks is an `EvalError`."""
+    evals, bench = list(evals), Bench(suite, spend, offline)
+    for one in evals:
+        if among([one]) and not any(map(one.applies, suite.cases)):
+            advice = "give its cases a `context`, or list the tools that fetch it under `retrieval`"
+            raise InputError(f"the judge {one.names[0]} has no context; {advice}", str(suite.path))
+    judges = among(evals)
+    for judge in judges:
+        judge.bench = bench
+    if judges and _family(name := judges[0].model.name) in map(_family, _agent_models(suite)):
+        risk = "a model tends to favour its own answers, so set another under `judge`"
+        print(printable(f"warning: the judge's model, {name}, is also the agent's; {risk}"), file=sys.stderr)
+    return bench
+
+
+def _family(model: str) -> str:
+    return _VENDOR_OR_DATE.sub("", model.lower())
+
+
+def _agent_models(suite: "Suite") -> Iterator[str]:
+    if isinstance(declared := suite.document["agent"]["model"].value, str):
+        yield declared
+    for case in suite.cases:
+        with suppress(InputError):  # whatever replays the recording reports that
+            events = load(suite.recording_of(case)).events
+            yield from (str(one["request"].get("model")) for one in events if one["type"] == "model")

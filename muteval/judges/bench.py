@@ -1,0 +1,85 @@
+"""Gets judges their rulings: from the recorded calls, or from the model, which is then recorded."""
+
+import json
+import os
+import threading
+from hashlib import sha256
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from muteval.evals import EvalError
+from muteval.judges.prompting import Prompt, Ruling, read_ruling
+from muteval.models import Model, Spend
+from muteval.recordings import write_whole
+from tracelint.kit import Redactor, load_document, printable, shorten
+
+if TYPE_CHECKING:
+    from muteval.suite import Suite
+
+FORMAT = "muteval-judge-call"
+VERSION = 1
+
+
+def calls_of(suite: "Suite") -> Path:
+    return suite.beside_recordings("judges")
+
+
+class Bench:
+    """Shared by the judges of one run. Equal material is ruled on once, whichever mutant or control has it."""
+
+    def __init__(self, suite: "Suite", spend: Spend, offline: bool) -> None:
+        self.contracts = suite.contracts
+        self.unrecorded: set[Path] | None = None  # a dry run lists here what it would ask
+        self._folder, self._spend, self._offline = calls_of(suite), spend, offline
+        env = {**os.environ, **suite.env}
+        key = env.get(suite.document["judge"]["key_env"].value or "", "").strip()
+        self.redactor = Redactor(suite.redact, env, [key] if len(key) >= 12 else [])  # not "ollama"
+        self._known: dict[Path, Ruling] = {}
+        self._lock = threading.Lock()
+
+    def rule(
+        self, model: Model, prompt: Prompt, version: str, material: dict[str, Any], fresh: bool
+    ) -> Ruling:
+        """A fresh ruling neither reads nor changes the record. `material` is already redacted."""
+        if fresh:
+            return self._ask(model, prompt, material)
+        digest = sha256(json.dumps([version, material], sort_keys=True).encode()).hexdigest()
+        path = self._folder / f"{digest[:20]}.json"
+        with self._lock:
+            if path in self._known:
+                return self._known[path]
+            if path.is_file():
+                ruling = _load(path)
+            elif self.unrecorded is not None:
+                self.unrecorded.add(path)
+                return Ruling(True)
+            else:
+                ruling = self._ask(model, prompt, material)
+                head = {"format": FORMAT, "version": VERSION, "judge": version}
+                verdict = {"verdict": "pass" if ruling.passed else "fail", "reason": ruling.reason}
+                write_whole(path, head | material | verdict)
+            self._known[path] = ruling
+            return ruling
+
+    def _ask(self, model: Model, prompt: Prompt, material: dict[str, Any]) -> Ruling:
+        if self._offline:
+            raise EvalError(
+                "no verdict is recorded for this answer, and a frozen run calls no model; "
+                "record it with --ask-judges or --live"
+            )
+        try:
+            reply = model.ask(prompt.messages(material), self._spend)
+        except Exception as error:  # also the budget's, whose type is the caller's
+            raise EvalError(self.redactor.text(str(error))) from error
+        if (ruling := read_ruling(reply)) is None:
+            raise EvalError(f"the reply is no verdict: {printable(shorten(self.redactor.text(reply)))!r}")
+        return ruling._replace(reason=shorten(self.redactor.text(ruling.reason), 500))
+
+
+def _load(path: Path) -> Ruling:
+    root = load_document(path)
+    if root["format"].value == FORMAT and root["version"].value != VERSION:
+        raise root.error(f"has version {root['version'].value}, and this muteval reads version {VERSION}")
+    if root["format"].value != FORMAT or root["verdict"].value not in ("pass", "fail"):
+        raise root.error("is a damaged judge call; delete it, and record it again")
+    return Ruling(root["verdict"].value == "pass", str(root["reason"].value or ""))

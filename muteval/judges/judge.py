@@ -1,0 +1,122 @@
+"""A judge: an eval that has a model grade the answer."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from muteval.evals import Case, EvalError, Layer, Objection
+from muteval.judges.bench import Bench
+from muteval.judges.prompting import SHIPPED, Prompt, Ruling
+from muteval.models import Model
+from muteval.proxy.upstream import origin
+from tracelint import Contracts, InputError, Message, Trace
+from tracelint.kit import Node, Run, as_text, printable, shorten, unknown
+
+MAX_MATERIAL = 1_000_000  # characters
+_OPTIONS = ("kind", "rubric", "prompt")
+
+
+@dataclass(eq=False)
+class Judge:
+    name: str
+    model: Model
+    prompt: Prompt
+    needs_context: bool
+    retrieval: tuple[str, ...]  # the tools whose results are context
+    bench: Bench | None = field(default=None, repr=False)
+    layer: Layer = "judge"
+    reads_steps = False  # it grades the answer, so it is spared the controls that stop short
+
+    @property
+    def names(self) -> Sequence[str]:
+        return (self.name,)
+
+    @property
+    def version(self) -> str:
+        """Scores of different versions are never compared."""
+        warmth = "" if self.model.temperature is None else f" at {self.model.temperature:g}"
+        return printable(f"{self.prompt.version} on {self.model.name}{warmth}")
+
+    def applies(self, case: Case) -> bool:
+        return not self.needs_context or bool(self.retrieval) or case.get("context") is not None
+
+    def judge(self, trace: Trace, case: Case) -> Iterable[Objection]:
+        ruling = self._rule(trace, case, fresh=False)
+        return () if ruling.passed else (Objection(self.name, why=printable(ruling.reason)),)
+
+    def verdict(self, trace: Trace, case: Case, fresh: bool = False) -> bool:
+        """`fresh` asks the model even if a verdict is recorded, and records nothing."""
+        return self._rule(trace, case, fresh).passed
+
+    def material(self, trace: Trace, case: Case) -> dict[str, Any]:
+        """All that the model is shown of a run, redacted."""
+        assert self.bench, "judges.bind comes first"
+        asked = (step.content for step in trace.steps if isinstance(step, Message) and step.role == "user")
+        question = as_text(case["input"]) if case.get("input") is not None else "\n\n".join(asked)
+        context = context_of(trace, case, self.retrieval, self.bench.contracts)
+        if sum(map(len, (question, *context, trace.answer))) > MAX_MATERIAL:
+            raise EvalError(f"the run is over {MAX_MATERIAL:,} characters, the limit for a judge")
+        shown = {"context": context} if context or self.needs_context else {}
+        clean: dict[str, Any] = self.bench.redactor.data(
+            {"question": question, **shown, "answer": trace.answer}
+        )
+        return clean
+
+    def _rule(self, trace: Trace, case: Case, fresh: bool) -> Ruling:
+        assert self.bench, "judges.bind comes first"
+        try:
+            return self.bench.rule(self.model, self.prompt, self.version, self.material(trace, case), fresh)
+        except EvalError as error:
+            raise EvalError(f"the judge {self.name}: {error}") from error
+
+
+def context_of(trace: Trace, case: Case, retrieval: Sequence[str], contracts: Contracts) -> list[str]:
+    """The case's own comes first. A failed or repeated retrieval adds nothing, so a retry costs no call."""
+    if (given := case.get("context")) is not None:
+        return [as_text(one) for one in (given if isinstance(given, list) else [given])]
+    calls = Run(trace, contracts).calls if retrieval else ()
+    found = (
+        call.payload.text for call in calls if call.name in retrieval and call.payload and not call.failed
+    )
+    return list(dict.fromkeys(found))
+
+
+def read_judge(node: Node, document: Node) -> Judge:
+    """Reads `judge: support`, or `judge: {kind: ..., rubric: ..., prompt: ...}`."""
+    options = node.value if isinstance(node.value, dict) else {"kind": node.value}
+    for key, value in options.items():
+        if key not in _OPTIONS:
+            raise node[key].error(unknown("key", str(key), _OPTIONS))
+        if not (isinstance(value, str) and value.strip()):
+            raise node[key].error(f"a judge's `{key}` must be some text")
+    kind, rubric, own = options.get("kind", "rubric"), options.get("rubric"), options.get("prompt")
+    if kind not in SHIPPED:
+        raise node.error(f"{unknown('judge', kind, SHIPPED)}; a rubric is written judge: {{rubric: TEXT}}")
+    if kind == "rubric" and not (rubric or own):
+        raise node.error("a rubric is written judge: {rubric: TEXT}")
+    path = Path(document.source.path or "").parent / own if own else SHIPPED[kind]
+    if not path.is_file():
+        raise node["prompt"].error(f"the prompt {own} is not a file")
+    name = f'{kind}("{shorten(rubric, 60)}")' if rubric else path.stem if own else kind
+    retrieval = tuple(tool.value for tool in document["retrieval"])
+    return Judge(
+        printable(name), _model(document, node), Prompt.load(path, rubric), kind != "rubric", retrieval
+    )
+
+
+def _model(document: Node, needed_by: Node) -> Model:
+    section = document["judge"]
+    if section.value is None:
+        raise needed_by.error("a judge needs its model: add `judge: {model: NAME}` at the top of the suite")
+    variable = section["key_env"].value
+    if variable is not None and not (variable.isidentifier() and variable.isupper()):
+        raise section["key_env"].error(
+            "`key_env` is the name of a variable, such as JUDGE_API_KEY, not the key"
+        )
+    if (base_url := section["base_url"].value) is not None:
+        try:
+            origin(base_url)
+        except InputError as error:
+            raise section["base_url"].error(error.message) from None
+    return Model(section["model"].value, base_url, variable, section["temperature"].value)
