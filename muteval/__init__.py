@@ -7,17 +7,53 @@ if TYPE_CHECKING:
     from muteval.agent_campaign import run_suite
     from muteval.boundary import tool
     from muteval.campaign import run
-    from muteval.evals import contains, lint
+    from muteval.evals import check, lint
+    from muteval.golden import (
+        contains,
+        contains_any,
+        equals,
+        json_schema,
+        length,
+        not_contains,
+        not_regex,
+        regex,
+    )
     from muteval.recorder import record
     from muteval.scoring import Report
+    from muteval.scripted import ScriptedModel
+    from muteval.trajectory import calls, max_calls, not_called
 
-__all__ = ["Report", "contains", "lint", "record", "run", "run_suite", "tool"]
+__all__ = [
+    "Report",
+    "ScriptedModel",
+    "calls",
+    "check",
+    "contains",
+    "contains_any",
+    "equals",
+    "json_schema",
+    "length",
+    "lint",
+    "max_calls",
+    "not_called",
+    "not_contains",
+    "not_regex",
+    "record",
+    "regex",
+    "run",
+    "run_suite",
+    "tool",
+]
 
 # Loaded on first use, so that importing muteval costs an agent nothing.
 _HOMES = {
     "tool": "boundary",
     "Report": "scoring",
-    "contains": "evals",
+    "ScriptedModel": "scripted",
+    "check": "evals",
+    **dict.fromkeys(("calls", "max_calls", "not_called"), "trajectory"),
+    **dict.fromkeys(("contains", "contains_any", "not_contains", "regex", "not_regex"), "golden"),
+    **dict.fromkeys(("equals", "json_schema", "length"), "golden"),
     "lint": "evals",
     "record": "recorder",
     "run": "campaign",

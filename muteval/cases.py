@@ -1,42 +1,96 @@
-"""Reads a suite's cases, written in place or in a YAML or JSONL file."""
+"""Reads a suite's cases, written in place or in YAML or JSONL files."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from muteval.evals import Case
 from tracelint import InputError
-from tracelint.kit import Node, load_document, read_records
+from tracelint.kit import Node, Schema, load_document, nearest, read_records
 
-Blame = Callable[[str], InputError]
+# These are for whoever judges a run. They reach neither the agent nor its recording.
+_WITHHELD = ("evals", "tags", "expected", "expected_answer", "expected_output", "drawn_from", "drafted_by")
+_STRAY_EVALS = ("assert", "asserts", "assertions", "contains", "not_contains", "equals")
 
 
-def read_cases(node: Node, folder: Path) -> list[Case]:
-    cases: dict[str, Case] = {}
-    for number, (value, blame) in enumerate(_entries(node, folder), 1):
-        case = {"input": value} if isinstance(value, str) else value
+def for_agent(case: Case) -> Case:
+    return {key: value for key, value in case.items() if key not in _WITHHELD}
+
+
+def read_cases(node: Node, folder: Path) -> list[tuple[Case, Node]]:
+    """Each case, with the place of its own evals."""
+    cases: dict[str, tuple[Case, Node]] = {}
+    for number, entry in enumerate(_entries(node, folder), 1):
+        case = {"input": entry.value} if isinstance(entry.value, str) else entry.value
         if not isinstance(case, dict):
-            raise blame("a case is a mapping such as {id: a100, input: Charge order A100.}")
-        name = str(case.get("id", f"case-{number}"))
+            raise entry.error("a case is a mapping such as {id: a100, input: Charge order A100.}")
+        _refuse_misspelt(entry)
+        name = f"case-{number}" if case.get("id") is None else _word(entry["id"], "an id")
         if name in cases:
-            raise blame(f"two cases have the id {name!r}")
-        cases[name] = {**case, "id": name}
+            raise entry.error(f"two cases have the id {name!r}")
+        tags = {"tags": _tags(entry["tags"])} if "tags" in case else {}
+        cases[name] = {**case, "id": name, **tags}, entry["evals"]
     if not cases:
         raise node.error("there are no cases; list some under `cases`")
     return list(cases.values())
 
 
-def _entries(node: Node, folder: Path) -> Iterator[tuple[Any, Blame]]:
+def _word(node: Node, what: str) -> str:
+    if node.value is None or isinstance(node.value, dict | list) or not node.written.strip():
+        raise node.error(f"{what} must be text")
+    return node.written
+
+
+def _tags(node: Node) -> list[str]:
+    return [tag.strip() for item in node for tag in _word(item, "a tag").split(",") if tag.strip()]
+
+
+def _refuse_misspelt(entry: Node) -> None:
+    """A case may have keys of the user's own, so only those that would lose an eval or a tag are refused."""
+    for key, node in entry.items() if isinstance(entry.value, dict) else ():
+        if key in _STRAY_EVALS:
+            raise node.error(f"{key!r} would check nothing here; list a case's checks under `evals`")
+        word = key.lower()
+        meant = "tags" if sorted(word) in (sorted("tag"), sorted("tags")) else nearest(word, ["evals"], 0.8)
+        if meant and key != meant:
+            raise node.error(f"unknown key {key!r}; did you mean {meant!r}?")
+
+
+def _entries(node: Node, folder: Path) -> Iterator[Node]:
     if isinstance(node.value, str):
-        path = folder / node.value
-        if path.suffix.lower() in (".yaml", ".yml"):
-            node = load_document(path)
-            node = node["cases"] if node["cases"].value is not None else node
+        yield from _file(folder / node.value)
+        return
+    for item in node:
+        if isinstance(item.value, dict) and list(item.value) == ["include"]:
+            yield from _file(folder / _word(item["include"], "the name of a file"))
         else:
-            for record in read_records(str(path)):
-                if isinstance(record, InputError):
-                    raise record
-                values = record.value if isinstance(record.value, list) else [record.value]
-                yield from ((value, record.error) for value in values)
-            return
-    yield from ((item.value, item.error) for item in node)
+            yield item
+
+
+def _file(path: Path) -> Iterator[Node]:
+    if path.suffix.lower() in (".yaml", ".yml"):
+        root = load_document(path)
+        if isinstance(root.value, str):
+            raise root.error("is not a list of cases")
+        yield from _listed(root)
+        return
+    for record in read_records(str(path)):
+        if isinstance(record, InputError):
+            raise record
+        for item in _listed(Node.of(record.value, record.path, record.line)):
+            yield Node.of(item.value, record.path, record.line_of(item.value))
+
+
+def _listed(root: Node) -> Node:
+    if not (isinstance(root.value, dict) and "cases" in root.value):
+        return root
+    root.validate(_WRAPPER)
+    return root["cases"]
+
+
+_WRAPPER = Schema(
+    {
+        "properties": {"version": {"const": 1}, "cases": {"type": ["array", "null"]}, "$schema": {}},
+        "patternProperties": {"^_": True},
+        "additionalProperties": False,
+    }
+)

@@ -1,15 +1,17 @@
 """Evals: whatever can object to a run. Each lint rule counts as an eval of its own."""
 
 import inspect
+import json
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from hashlib import blake2s
 from pkgutil import resolve_name
 from typing import Any, Literal, Protocol, runtime_checkable
 
 from tracelint import InputError, Message, ToolCall, Trace
-from tracelint.kit import RANK, Linter, Node, Settings, Severity, Step, printable, unknown
+from tracelint.kit import RANK, Linter, Node, Settings, Severity, Step, printable, shorten, unknown
 
 Case = Mapping[str, Any]
 Layer = Literal["trajectory", "golden", "judge"]
@@ -34,7 +36,7 @@ class Eval(Protocol):
 
     @property
     def reads_steps(self) -> bool:
-        """False if it sees only the answer."""
+        """False if it asks only whether the task was done, which an honest stop rightly fails."""
 
     @property
     def layer(self) -> Layer: ...
@@ -56,6 +58,9 @@ class Check:
     function: Callable[..., object]
     takes: tuple[str, ...] = ("answer",)
     layer: Layer = "golden"
+
+    def __call__(self, *args: Any, **kwargs: Any) -> object:
+        return self.function(*args, **kwargs)
 
     def applies(self, case: Case) -> bool:
         return True
@@ -80,8 +85,59 @@ class Check:
 
 
 @dataclass(frozen=True, slots=True)
+class Assertion:
+    """A built-in eval. `problem` says what is wrong with a run, if anything."""
+
+    name: str
+    layer: Layer
+    problem: Callable[[Trace], str | None]
+    definition: str
+    reads_steps: bool
+
+    @staticmethod
+    def of(
+        kind: str,
+        values: Sequence[Any],
+        options: Mapping[str, Any],
+        layer: Layer,
+        problem: Callable[[Trace], str | None],
+        reads_steps: bool = False,
+    ) -> "Assertion":
+        """Named by what it says, so that two with one name are the same eval."""
+        given = {key: value for key, value in options.items() if value is not None and value is not False}
+        settings = [key if value is True else f"{key}={value}" for key, value in given.items()]
+        said = ", ".join([*map(_spelt, values), *settings])
+        if (shown := printable(shorten(said, 70))) != said:
+            shown += f" #{blake2s(ascii(said).encode(), digest_size=3).hexdigest()}"
+        return Assertion(f"{kind}({shown})", layer, problem, f"{kind}({said})", reads_steps)
+
+    @property
+    def names(self) -> Sequence[str]:
+        return (self.name,)
+
+    def applies(self, case: Case) -> bool:
+        return True
+
+    def judge(self, trace: Trace, case: Case) -> Iterable[Objection]:
+        try:
+            why = self.problem(trace)
+        except (InputError, EvalError):
+            raise
+        except Exception as error:  # from the user's test of an argument
+            raise EvalError(f"the eval {self.name} raised {error!r}") from error
+        return (Objection(self.name, why=printable(why)),) if why else ()
+
+
+def _spelt(value: Any) -> str:
+    if isinstance(value, str):
+        return f'"{value}"'
+    return json.dumps(value, ensure_ascii=False, default=lambda odd: getattr(odd, "__name__", str(odd)))
+
+
+@dataclass(frozen=True, slots=True)
 class LintSettings:
     fail_on: Severity | None  # None follows the project's settings
+    layer = "trajectory"
 
 
 class Lint:
@@ -139,7 +195,7 @@ class Scoped:
 
     @property
     def reads_steps(self) -> bool:
-        return self._first.reads_steps
+        return all(one.reads_steps for one in self.by_case.values())
 
     @property
     def layer(self) -> Layer:
@@ -171,16 +227,36 @@ class Declared:
     source: "EvalSource"
     node: Node
     case: str | None = None
+    name: str | None = None
+    layer: Layer | None = None
 
 
 EvalSource = Eval | LintSettings | Declared | Callable[..., object] | str
 
 
-def contains(text: str) -> Eval:
-    """Passes when the answer holds the text, in any case."""
-    if not text:
-        raise InputError("contains needs some text: an empty one could never fail")
-    return Check(printable(f'contains("{text}")'), lambda answer: text.casefold() in answer.casefold())
+@contextmanager
+def blamed_on(node: Node) -> Iterator[None]:
+    """Gives the node's file and line to an error that has none."""
+    try:
+        yield
+    except InputError as error:
+        raise error if error.path or not node.source.path else node.error(error.message) from None
+
+
+def check(source: Any = None, /, *, name: str | None = None, layer: Layer | None = None) -> Any:
+    """Gives a function or an eval a name and a layer. With neither as its argument, it is a decorator."""
+    if layer is not None and layer not in LAYERS:
+        raise InputError(unknown("layer", layer, LAYERS))
+    if source is None:
+        return lambda function: check(function, name=name, layer=layer)
+    if name is not None and not name.strip():
+        raise InputError("the name of an eval cannot be empty")
+    one: Any = source if isinstance(source, Eval | LintSettings) else _from_function(source)
+    labels = {"name": name and printable(name), "layer": layer != getattr(one, "layer", None) and layer}
+    labels = {key: label for key, label in labels.items() if label}
+    if fixed := [key for key in labels if key not in getattr(one, "__dataclass_fields__", ())]:
+        raise InputError(f"the {fixed[0]} of this eval cannot be changed")
+    return replace(one, **labels) if labels else one
 
 
 def lint(fail_on: Severity | None = None) -> LintSettings:
@@ -191,32 +267,35 @@ def lint(fail_on: Severity | None = None) -> LintSettings:
 
 
 def resolve(sources: Iterable[EvalSource], project: Settings, linter: Linter) -> list[Eval]:
-    evals: list[Eval] = []
+    """One eval for each name. Those of single cases come back as `Scoped`."""
+    rows: dict[tuple[str, ...], dict[str | None, Eval]] = {}
     for given in sources:
-        source = _parse(given) if isinstance(given, str) else given
-        if isinstance(source, LintSettings):
-            evals.append(Lint(project, linter, source))
-        else:
-            evals.append(source if isinstance(source, Eval) else _from_function(source))
-    names = [name for one in evals for name in one.names]
+        declared = given if isinstance(given, Declared) else Declared(given, Node.of(None))
+        with blamed_on(declared.node):
+            source = _parse(declared.source) if isinstance(declared.source, str) else declared.source
+            labelled = check(source, name=declared.name, layer=declared.layer)
+            one = Lint(project, linter, labelled) if isinstance(labelled, LintSettings) else labelled
+            row = rows.setdefault(tuple(one.names), {})
+            if declared.case in row:
+                raise InputError(f"two evals are named {one.names[0]}; each needs a name of its own")
+            if (first := next(iter(row.values()), one)).layer != one.layer:
+                raise InputError(f"{one.names[0]} is already the name of an eval in the {first.layer} layer")
+            row[declared.case] = one
+    names = Counter(name for row in rows for name in row)
     if not names:
         raise InputError("there is no eval to measure")
-    if twice := next((name for name in names if names.count(name) > 1), None):
+    if twice := next((name for name, count in names.items() if count > 1), None):
         raise InputError(f"two evals are named {twice}; each needs a name of its own")
-    return evals
+    return [row[None] if list(row) == [None] else Scoped(row) for row in rows.values()]
 
 
-def _parse(text: str) -> Eval | LintSettings | Callable[..., object]:
-    kind, _, setting = text.partition("=")
-    if kind == "tracelint":
-        severity: Any = setting or None
-        return lint(severity)
-    if kind == "contains":
-        return contains(setting)
-    if ":" not in kind or kind.startswith("contains:"):
-        raise InputError(unknown("eval", text, ["tracelint", "contains=TEXT", "module:function"]))
+def _parse(text: str) -> EvalSource:
+    from muteval.eval_kinds import read_text  # which builds on this module
+
+    if not isinstance(source := read_text(text), str):
+        return source
     try:
-        function: Callable[..., object] = resolve_name(text)
+        function: Callable[..., object] = resolve_name(source)
     except (Exception, SystemExit) as error:
         raise InputError(f"the eval {text} cannot be loaded: {error!r}") from None
     return function
@@ -243,6 +322,12 @@ def settings_of(evals: Iterable[Eval]) -> list[object]:
     """What the evals' names leave unsaid: the failing severity, and the code of a function."""
     settings: list[object] = []
     for one in evals:
+        if isinstance(one, Scoped):
+            settings.append([(case, settings_of([own])) for case, own in one.by_case.items()])
+            continue
+        if isinstance(one, Assertion):
+            settings.append(one.definition)
+            continue
         if isinstance(one, Lint):
             settings.append(one.definition())
         with suppress(OSError, TypeError):

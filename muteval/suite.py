@@ -4,13 +4,14 @@ import os
 import re
 import shlex
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from hashlib import blake2s
 from pathlib import Path
 from typing import Any
 
+from muteval import bare_prompt
 from muteval.cases import read_cases
-from muteval.eval_kinds import read_eval
+from muteval.eval_kinds import read_evals
 from muteval.evals import Case, EvalSource, lint
 from tracelint import Contracts, InputError, load_contracts
 from tracelint.kit import (
@@ -51,6 +52,7 @@ class Suite:
     mcp: Mapping[str, str] = field(default_factory=dict)
     timeout: float = 120
     rules: tuple[Path, ...] = ()
+    prompt: bare_prompt.BarePrompt | None = None  # set when it stands in for the agent
 
     @property
     def folder(self) -> Path:
@@ -115,13 +117,17 @@ def load_suite(path: str | os.PathLike[str] | None = None) -> Suite:
     contracts_path = found.parent / contracts.value if isinstance(contracts.value, str) else None
     inline = isinstance(contracts.value, dict)
     redact = root["redact"]
-    return Suite(
+    prompt = bare_prompt.read_bare_prompt(root)
+    cases = read_cases(root["cases"], found.parent)
+    evals: list[EvalSource] = [*read_evals(root["evals"], root)] if "evals" in root.value else [lint()]
+    evals += [one for case, own in cases for one in read_evals(own, root, case["id"])]
+    suite = Suite(
         found.absolute(),
-        *_read_agent(root),
-        cases=read_cases(root["cases"], found.parent),
+        *((bare_prompt.FUNCTION, ()) if prompt else _read_agent(root)),
+        cases=[case for case, _ in cases],
         contracts=read_contracts(contracts) if inline else load_contracts(contracts_path),
         contracts_path=contracts_path,
-        evals=[read_eval(node, root) for node in root["evals"]] if "evals" in root.value else [lint()],
+        evals=evals,
         recordings=found.absolute().parent / (root["recordings"].value or "recordings"),
         document=root,
         base_urls=root["base_urls"].value or {},
@@ -137,6 +143,10 @@ def load_suite(path: str | os.PathLike[str] | None = None) -> Suite:
         timeout=root["timeout"].value or Suite.timeout,
         rules=tuple(found.absolute().parent / node.value for node in root["rules"]),
     )
+    if prompt is None:
+        return suite
+    bare_prompt.require_slots(prompt, suite.cases, root["prompt"])
+    return replace(suite, prompt=prompt, env={**suite.env, bare_prompt.SUITE_VARIABLE: found.name})
 
 
 def _read_agent(root: Node) -> tuple[str | None, tuple[str, ...]]:

@@ -35,6 +35,7 @@ Keys = tuple[str | int, ...]
 class _Source:
     path: str | None
     text: str = ""
+    only_line: int | None = None  # of a record, whose text is not kept
 
     @cached_property
     def tree(self) -> Any:
@@ -48,9 +49,11 @@ class _Source:
             return None
 
     def line(self, keys: Keys) -> int | None:
+        return self.only_line if self.tree is None else self.find(keys)[0]
+
+    def find(self, keys: Keys) -> tuple[int, Any]:
+        """The line of the nearest part that is written, and that part if it is the one sought."""
         node = self.tree
-        if node is None:
-            return None
         mark = node.start_mark
         for key in keys:
             if node.id == "mapping" and (
@@ -61,8 +64,8 @@ class _Source:
                 node = node.value[key]
                 mark = node.start_mark
             else:
-                break
-        return int(mark.line) + 1
+                return int(mark.line) + 1, None
+        return int(mark.line) + 1, node
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,9 +77,9 @@ class Node:
     keys: Keys = ()
 
     @staticmethod
-    def of(value: Any) -> "Node":
-        """Wraps data that came from a program instead of a file."""
-        return Node(value, _Source(None))
+    def of(value: Any, path: str | None = None, line: int | None = None) -> "Node":
+        """Wraps data that came from a program, or from one record of a file."""
+        return Node(value, _Source(path, only_line=line))
 
     def __getitem__(self, key: str | int) -> "Node":
         """A key that is absent gives a node whose value is None."""
@@ -98,6 +101,14 @@ class Node:
         for key in self.value or {}:
             if not str(key).startswith("_"):
                 yield str(key), self[key]
+
+    @property
+    def written(self) -> str:
+        """A single value as it was typed: 007 and 9.50 keep their zeros."""
+        if isinstance(self.value, str) or not self.source.text or self.source.tree is None:
+            return as_text(self.value)
+        found = self.source.find(self.keys)[1]
+        return str(found.value) if found and found.id == "scalar" else as_text(self.value)
 
     @property
     def place(self) -> str:

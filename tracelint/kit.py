@@ -6,7 +6,7 @@ from tracelint.checks.requests import is_repeatable, is_toggle
 from tracelint.contracts import ContractSource, Requirement, ToolContract, read_contracts
 from tracelint.documents import Node, file_schema, load_document
 from tracelint.engine import Linter
-from tracelint.errors import unknown
+from tracelint.errors import nearest, unknown
 from tracelint.examples import examples_of
 from tracelint.files import open_text, require_unicode
 from tracelint.findings import RANK, Severity
@@ -15,7 +15,7 @@ from tracelint.patterns import Pattern
 from tracelint.payloads import Payload, as_text, decode, parse_text
 from tracelint.policies.selectors import Choice, Selector
 from tracelint.policies.statements import Count, Forbid, Order, Policy
-from tracelint.predicates import ABSENT, Condition, Predicate
+from tracelint.predicates import ABSENT, Condition, Predicate, same_value
 from tracelint.readers import read_data, read_exchanges, to_native
 from tracelint.readers import recording as recording_format
 from tracelint.readers.records import Record, read_records
@@ -34,7 +34,7 @@ from tracelint.run import Call, Run
 from tracelint.safe_text import REDACTED, escape_json, is_secret_name, printable, redact, shorten
 from tracelint.settings import Settings, load_settings
 from tracelint.trace import Step
-from tracelint.validation import Schema, UnusableSchemaError
+from tracelint.validation import Schema, UnusableSchemaError, describe
 
 __all__ = [
     "ABSENT",
@@ -74,6 +74,7 @@ __all__ = [
     "assemble",
     "built_in_rules",
     "decode",
+    "describe",
     "escape_json",
     "examples_of",
     "expects_result",
@@ -86,6 +87,7 @@ __all__ = [
     "load_document",
     "load_settings",
     "match_calls",
+    "nearest",
     "open_text",
     "parse_events",
     "parse_json",
@@ -98,6 +100,7 @@ __all__ = [
     "recording_format",
     "redact",
     "require_unicode",
+    "same_value",
     "shorten",
     "stream_failure",
     "to_native",

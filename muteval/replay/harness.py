@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any, Self
 
+from muteval.cases import for_agent
 from muteval.evals import Case
 from muteval.mcp.discovery import announced, guarded
 from muteval.mcp.http import mcp_env, mcp_routes
@@ -110,7 +111,7 @@ class Harness:
         return run
 
     def _run(self, case: Case, session: Session, reads: Reads, env: dict[str, str]) -> Replayed:
-        self._session = session
+        self._session, case = session, for_agent(case)
         self._connect(session, reads)
         self._proxy.failures.clear()
         try:
