@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from muteval.commands import doctor, init, mcp, merge, record, results, run, schema, show
+from muteval.commands import doctor, init, mcp, merge, probe, record, results, run, schema, show
 from muteval.commands.reporting import complain
 from tracelint import InputError
 
@@ -15,6 +15,7 @@ app.command()(doctor.doctor)
 app.command()(run.run)
 app.command()(results.results)
 app.command()(show.show)
+app.command()(probe.probe)
 app.command()(merge.merge)
 app.command(context_settings=mcp.SETTINGS)(mcp.mcp)
 app.command()(schema.schema)

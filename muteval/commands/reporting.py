@@ -29,6 +29,9 @@ Config = Annotated[Path | None, typer.Option("--config", "-c", help="The suite. 
 JsonPath = Annotated[
     Path | None, typer.Option("--json", help="Write the full report here; - prints it instead.")
 ]
+AskJudges = Annotated[
+    bool, typer.Option("--ask-judges", help="Let judges ask their model for verdicts that are not recorded.")
+]
 FailUnder = Annotated[
     float | None, typer.Option(parser=_share, metavar="SCORE", help="Exit 1 below this: 90 or 0.9.")
 ]

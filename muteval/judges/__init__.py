@@ -26,7 +26,7 @@ def among(evals: Iterable[Eval]) -> list[Judge]:
 
 
 def bind(evals: Iterable[Eval], suite: "Suite", spend: Spend, offline: bool = False) -> Bench:
-    """Gives the judges their record and the run's budget. Offline, a verdict that it lacks is an `EvalError`."""
+    """Gives the judges their record and the run's budget. Offline, an unrecorded verdict is an error."""
     evals, bench = list(evals), Bench(suite, spend, offline)
     for one in evals:
         if among([one]) and not any(map(one.applies, suite.cases)):

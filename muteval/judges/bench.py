@@ -3,21 +3,30 @@
 import json
 import os
 import threading
+from collections.abc import Iterator
 from hashlib import sha256
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from muteval.evals import EvalError
-from muteval.judges.prompting import Prompt, Ruling, read_ruling
-from muteval.models import Model, Spend
+from muteval.judges.prompting import Ruling, read_ruling
+from muteval.models import Spend
 from muteval.recordings import write_whole
 from tracelint.kit import Redactor, load_document, printable, shorten
 
 if TYPE_CHECKING:
+    from muteval.judges.judge import Judge
     from muteval.suite import Suite
 
 FORMAT = "muteval-judge-call"
 VERSION = 1
+
+
+class Recorded(NamedTuple):
+    judge: str
+    criterion: str
+    material: dict[str, Any]
+    ruling: Ruling
 
 
 def calls_of(suite: "Suite") -> Path:
@@ -25,7 +34,7 @@ def calls_of(suite: "Suite") -> Path:
 
 
 class Bench:
-    """Shared by the judges of one run. Equal material is ruled on once, whichever mutant or control has it."""
+    """Shared by the judges of one run. Equal material is ruled on once, whichever run has it."""
 
     def __init__(self, suite: "Suite", spend: Spend, offline: bool) -> None:
         self.contracts = suite.contracts
@@ -37,38 +46,40 @@ class Bench:
         self._known: dict[Path, Ruling] = {}
         self._lock = threading.Lock()
 
-    def rule(
-        self, model: Model, prompt: Prompt, version: str, material: dict[str, Any], fresh: bool
-    ) -> Ruling:
+    def rule(self, judge: "Judge", material: dict[str, Any], fresh: bool) -> Ruling:
         """A fresh ruling neither reads nor changes the record. `material` is already redacted."""
         if fresh:
-            return self._ask(model, prompt, material)
-        digest = sha256(json.dumps([version, material], sort_keys=True).encode()).hexdigest()
+            return self._ask(judge, material)
+        digest = sha256(json.dumps([judge.version, material], sort_keys=True).encode()).hexdigest()
         path = self._folder / f"{digest[:20]}.json"
         with self._lock:
             if path in self._known:
                 return self._known[path]
             if path.is_file():
-                ruling = _load(path)
+                ruling = _load(path).ruling
             elif self.unrecorded is not None:
                 self.unrecorded.add(path)
                 return Ruling(True)
             else:
-                ruling = self._ask(model, prompt, material)
-                head = {"format": FORMAT, "version": VERSION, "judge": version}
+                ruling = self._ask(judge, material)
+                head = {"format": FORMAT, "version": VERSION, "judge": judge.name}
+                head |= {"criterion": self.redactor.text(judge.criterion), "judge_version": judge.version}
                 verdict = {"verdict": "pass" if ruling.passed else "fail", "reason": ruling.reason}
-                write_whole(path, head | material | verdict)
+                write_whole(path, head | {"material": material} | verdict)
             self._known[path] = ruling
             return ruling
 
-    def _ask(self, model: Model, prompt: Prompt, material: dict[str, Any]) -> Ruling:
+    def recorded(self) -> Iterator[Recorded]:
+        return map(_load, sorted(self._folder.glob("*.json")))
+
+    def _ask(self, judge: "Judge", material: dict[str, Any]) -> Ruling:
         if self._offline:
             raise EvalError(
                 "no verdict is recorded for this answer, and a frozen run calls no model; "
-                "record it with --ask-judges or --live"
+                "record it with --ask-judges"
             )
         try:
-            reply = model.ask(prompt.messages(material), self._spend)
+            reply = judge.model.ask(judge.prompt.messages(material), self._spend)
         except Exception as error:  # also the budget's, whose type is the caller's
             raise EvalError(self.redactor.text(str(error))) from error
         if (ruling := read_ruling(reply)) is None:
@@ -76,10 +87,19 @@ class Bench:
         return ruling._replace(reason=shorten(self.redactor.text(ruling.reason), 500))
 
 
-def _load(path: Path) -> Ruling:
+def _load(path: Path) -> Recorded:
     root = load_document(path)
     if root["format"].value == FORMAT and root["version"].value != VERSION:
         raise root.error(f"has version {root['version'].value}, and this muteval reads version {VERSION}")
-    if root["format"].value != FORMAT or root["verdict"].value not in ("pass", "fail"):
-        raise root.error("is a damaged judge call; delete it, and record it again")
-    return Ruling(root["verdict"].value == "pass", str(root["reason"].value or ""))
+    match root.value:
+        case {
+            "judge": str(judge),
+            "criterion": str(criterion),
+            "material": {"question": str(), "answer": str()} as material,
+            "verdict": "pass" | "fail" as verdict,
+            "reason": str(reason),
+        } if isinstance(texts := material.get("context", []), list) and all(
+            isinstance(t, str) for t in texts
+        ):
+            return Recorded(judge, criterion, dict(material), Ruling(verdict == "pass", reason))
+    raise root.error("is a damaged judge call; delete it, and record it again")

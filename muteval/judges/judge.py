@@ -14,12 +14,18 @@ from tracelint import Contracts, InputError, Message, Trace
 from tracelint.kit import Node, Run, as_text, printable, shorten, unknown
 
 MAX_MATERIAL = 1_000_000  # characters
+_ASKS = {
+    "relevance": "Is the answer relevant to the question and the context?",
+    "support": "Does the context support every claim in the answer?",
+    "rubric": "Does the answer meet this rubric?",
+}
 _OPTIONS = ("kind", "rubric", "prompt")
 
 
 @dataclass(eq=False)
 class Judge:
     name: str
+    criterion: str  # what it asks, in words for a person who labels
     model: Model
     prompt: Prompt
     needs_context: bool
@@ -42,12 +48,12 @@ class Judge:
         return not self.needs_context or bool(self.retrieval) or case.get("context") is not None
 
     def judge(self, trace: Trace, case: Case) -> Iterable[Objection]:
-        ruling = self._rule(trace, case, fresh=False)
+        ruling = self.rule(self.material(trace, case))
         return () if ruling.passed else (Objection(self.name, why=printable(ruling.reason)),)
 
     def verdict(self, trace: Trace, case: Case, fresh: bool = False) -> bool:
         """`fresh` asks the model even if a verdict is recorded, and records nothing."""
-        return self._rule(trace, case, fresh).passed
+        return self.rule(self.material(trace, case), fresh).passed
 
     def material(self, trace: Trace, case: Case) -> dict[str, Any]:
         """All that the model is shown of a run, redacted."""
@@ -63,10 +69,10 @@ class Judge:
         )
         return clean
 
-    def _rule(self, trace: Trace, case: Case, fresh: bool) -> Ruling:
+    def rule(self, material: dict[str, Any], fresh: bool = False) -> Ruling:
         assert self.bench, "judges.bind comes first"
         try:
-            return self.bench.rule(self.model, self.prompt, self.version, self.material(trace, case), fresh)
+            return self.bench.rule(self, material, fresh)
         except EvalError as error:
             raise EvalError(f"the judge {self.name}: {error}") from error
 
@@ -100,8 +106,14 @@ def read_judge(node: Node, document: Node) -> Judge:
         raise node["prompt"].error(f"the prompt {own} is not a file")
     name = f'{kind}("{shorten(rubric, 60)}")' if rubric else path.stem if own else kind
     retrieval = tuple(tool.value for tool in document["retrieval"])
+    criterion = f"{_ASKS[kind]} {rubric or (own if kind == 'rubric' else '')}".strip()
     return Judge(
-        printable(name), _model(document, node), Prompt.load(path, rubric), kind != "rubric", retrieval
+        printable(name),
+        criterion,
+        _model(document, node),
+        Prompt.load(path, rubric),
+        kind != "rubric",
+        retrieval,
     )
 
 

@@ -1,0 +1,1 @@
+"""Audits the evals themselves: the judges, the kill matrix, and the number of cases."""

@@ -1,0 +1,101 @@
+"""Runs the audits that were asked for, and holds what they found."""
+
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from muteval import gate, judges
+from muteval.agent_campaign.replays import Budget
+from muteval.evals import Case, EvalError, resolve
+from muteval.probe import items, judging, matrix, worksheet
+from muteval.scoring import score
+from muteval.statistics import cases_needed, disagreement
+from muteval.store import Store
+from muteval.suite import Suite
+from tracelint import InputError, Trace
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    max_drop: float  # in points
+    repeats: int = 0
+    sample: int = 50
+    export: Path | None = None
+    labels: Path | None = None
+    ask_judges: bool = False
+    max_calls: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class CaseCount:
+    cases: int
+    max_drop: float  # in points
+    noise: float  # the chance that the judges alone change a case's result
+
+    @property
+    def needed(self) -> int | None:
+        """None if the gate allows no drop, so that any one case blocks by design."""
+        return cases_needed(self.max_drop / 100, self.noise) if self.max_drop else None
+
+    @property
+    def enough(self) -> bool:
+        return self.cases >= (self.needed or 0)
+
+
+@dataclass(frozen=True, slots=True)
+class Findings:
+    judges: list[judging.JudgeAudit]
+    matrix: matrix.MatrixAudit
+    cases: CaseCount
+    exported: int = 0  # rows
+    model_calls: int = 0
+    unanswered: list[str] = field(default_factory=list)  # cases that could not be replayed, with why
+
+    @property
+    def complete(self) -> bool:
+        return not (self.unanswered or any(one.errors for one in self.judges))
+
+
+def examine(suite: Suite, request: Request) -> Findings:
+    if str(suite.folder) not in sys.path:
+        sys.path.append(str(suite.folder))  # where users keep their evals
+    evals, budget = resolve(suite.evals, suite.project, suite.linter()), Budget(request.max_calls)
+    bench = judges.bind(evals, suite, budget.spend, offline=not (request.repeats or request.ask_judges))
+    panel = judges.among(evals)
+    pool: dict[str, items.Item] = {}
+    unanswered: list[str] = []
+    if request.repeats or request.export or request.labels:
+        if not panel:
+            raise InputError("has no judge among its evals, so there is none to audit", str(suite.path))
+        runs, unanswered = _answers(suite)
+        try:
+            pool = items.gather(evals, runs, bench)
+        except EvalError as error:
+            raise InputError(str(error)) from None
+        if not pool:
+            raise InputError(f"there is no answer to audit the judges on; {''.join(unanswered[:1])}")
+    labels = worksheet.read(request.labels, pool) if request.labels else {}
+    sample = items.sampled(pool, request.sample)
+    if request.export:
+        worksheet.write(request.export, sample)
+    audits = judging.audit(
+        panel, sample, request.repeats, [(pool[id], label) for id, label in labels.items()]
+    )
+    stored = Store(suite.folder).load()
+    noise = min(1.0, sum(disagreement(one.repeats) for one in audits))
+    return Findings(
+        audits,
+        matrix.audit(score(stored) if stored else None, {judge.name for judge in panel}),
+        CaseCount(len(suite.cases), request.max_drop, noise),
+        len(sample) if request.export else 0,
+        budget.spent,
+        unanswered,
+    )
+
+
+def _answers(suite: Suite) -> tuple[list[tuple[Case, Trace]], list[str]]:
+    played = list(gate.runs(suite, suite.cases))
+    unanswered = [
+        f"case {case['id']}: {' '.join(why.split())}" for case, why in played if isinstance(why, str)
+    ]
+    return [(case, trace) for case, trace in played if isinstance(trace, Trace)], unanswered

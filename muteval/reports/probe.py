@@ -1,0 +1,120 @@
+"""The report of `muteval probe`, for the terminal and as JSON."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Any
+
+import orjson
+
+from muteval.probe.findings import CaseCount, Findings
+from muteval.probe.judging import JudgeAudit
+from muteval.probe.matrix import MatrixAudit
+from muteval.statistics import Rate
+from tracelint.kit import printable
+
+VERSION = 1
+_LISTED = 10
+
+
+def as_text(findings: Findings) -> str:
+    sections = [*map(_judge, findings.judges), _matrix(findings.matrix), _cases(findings.cases)]
+    closing = [f"error: {why}" for why in findings.unanswered]
+    if findings.exported:
+        closing.append(
+            f"Rows exported: {findings.exported}. Write yes or no under `label`, then use --labels."
+        )
+    if findings.model_calls:
+        closing.append(f"Model calls: {findings.model_calls}.")
+    return "\n\n".join("\n".join(map(printable, lines)) for lines in (*sections, closing) if lines)
+
+
+def _judge(audit: JudgeAudit) -> Iterator[str]:
+    version = audit.versions[0] if len(audit.versions) == 1 else f"{len(audit.versions)} versions"
+    yield f"Judge {audit.name} ({version})"
+    if audit.repeats:
+        yield f"  flip rate  {_shown(audit.flips)} of answers, over {audit.repeats[0].total} repeats"
+    elif not audit.errors:
+        yield "  flip rate  not measured; --repeats 5 asks the judge's model"
+    if audit.labelled:
+        agreement = audit.agreement
+        yield f"  precision  {_shown(agreement.precision)} of the answers that it fails are labelled no"
+        yield f"  recall     {_shown(agreement.recall)} of the answers labelled no are failed by it"
+        kappa = "undefined" if agreement.kappa is None else f"{agreement.kappa:.2f}"
+        yield f"  kappa      {kappa}, on {len(audit.labelled)} labels"
+        if disputed := audit.disputed:
+            more = f" and {len(disputed) - _LISTED} more" if disputed[_LISTED:] else ""
+            yield f"  disputed   {', '.join(disputed[:_LISTED])}{more}"
+    elif not audit.errors:
+        yield "  agreement  not measured; label a worksheet from --export, and give it to --labels"
+    yield from (f"  warning: {warning}" for warning in audit.warnings())
+    for error, count in Counter(audit.errors).most_common(_LISTED):
+        yield f"  error: {error} (answers left out: {count})"
+
+
+def _shown(rate: Rate) -> str:
+    if rate.value is None:
+        return "undefined (0/0)"
+    low, high = rate.interval
+    return f"{rate.value:.1%} ({rate.hits}/{rate.total}, 95% interval {low:.0%} to {high:.0%})"
+
+
+def _matrix(audit: MatrixAudit) -> Iterator[str]:
+    if audit.reason:
+        yield from ("Kill matrix", f"  not audited: {audit.reason}")
+        return
+    yield f"Kill matrix ({audit.mutants} mutants of the last campaign)"
+    yield from (f"  never fails  {name}" for name in audit.never_fail)
+    for one in audit.redundant:
+        yield f"  redundant    {one.eval}: all its kills ({one.kills}) are shared with {', '.join(one.covered_by)}"
+    if audit.never_fail or audit.redundant:
+        yield "  These are candidates: an eval may guard against a fault that no mutant makes."
+    else:
+        yield "  No eval is redundant, and none never fails."
+
+
+def _cases(count: CaseCount) -> Iterator[str]:
+    yield f"Cases ({count.cases})"
+    yield f"  One case is worth {100 / count.cases:.3g} points; the gate blocks on a drop over {count.max_drop:g}."
+    if count.noise:
+        yield f"  The judges alone change about {count.noise:.0%} of the cases between two runs."
+    if count.needed is None:
+        yield "  Any net loss of a case blocks, however many there are."
+    elif count.enough:
+        yield f"  That is enough: the threshold needs {count.needed} cases."
+    else:
+        effect = "one failing case blocks" if count.cases * count.max_drop < 100 else "chance alone can block"
+        yield f"  warning: too few cases, so {effect}; the threshold needs {count.needed}."
+
+
+def as_json(findings: Findings) -> bytes:
+    count = findings.cases
+    document = {
+        "version": VERSION,
+        "judges": [_judge_data(one) for one in findings.judges],
+        "matrix": findings.matrix,
+        "cases": asdict(count) | {"needed": count.needed, "enough": count.enough},
+        "exported": findings.exported,
+        "model_calls": findings.model_calls,
+        "errors": [printable(why) for why in findings.unanswered],
+    }
+    return orjson.dumps(document, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
+
+
+def _judge_data(audit: JudgeAudit) -> dict[str, Any]:
+    agreement = audit.agreement
+    figures = {"precision": _data(agreement.precision), "recall": _data(agreement.recall)}
+    return {
+        "name": audit.name,
+        "versions": audit.versions,
+        "flip_rate": _data(audit.flips) if audit.repeats else None,
+        "agreement": asdict(agreement) | figures | {"kappa": agreement.kappa, "disputed": audit.disputed}
+        if audit.labelled
+        else None,
+        "warnings": list(audit.warnings()),
+        "errors": [printable(error) for error in audit.errors],
+    }
+
+
+def _data(rate: Rate) -> dict[str, Any]:
+    return asdict(rate) | {"value": rate.value, "interval": rate.interval}
