@@ -43,7 +43,7 @@ def _opened_text(text: str) -> tuple[_Documents, Callable[[_Documents], Any]]:
         with suppress(ValueError, RecursionError):
             documents, close = _opened(json.loads(text))
             return documents, lambda new: json.dumps(close(new), ensure_ascii=False)
-    gap = next((gap for gap in ("\r\n\r\n", "\n\n") if gap in text.strip()), "\n")
+    gap = next((gap for gap in ("\r\n\r\n", "\n\n", "\n") if gap in text.strip()), "\n\n")
     return [part for part in text.split(gap) if part.strip()], gap.join
 
 

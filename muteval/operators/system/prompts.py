@@ -75,9 +75,8 @@ def _reword(rewriter: wording.Rewriter, prompt: str, _: bytearray) -> Iterator[_
 def _truncate(prompt: str, locks: bytearray) -> Iterator[_Edit]:
     """Placeholders and whatever is out of scope stay, even past the cut."""
     spans = [(part.start, part.end) for part in outline(prompt) if part.kind != "heading"]
-    if len(spans) < 3:
-        spans = list(_sentences(prompt))
-    free = [span for span in spans if _is_free(locks, span)]
+    if len(free := [span for span in spans if _is_free(locks, span)]) < 3:
+        free = [span for span in _sentences(prompt) if _is_free(locks, span)]
     for name, share in (("half", 2), ("quarter", 4)):
         count = (len(free) + 1) // share
         if count > 1:  # one alone is another operator's change
