@@ -18,6 +18,7 @@ if TYPE_CHECKING:
         not_regex,
         regex,
     )
+    from muteval.gate import compare, evaluate
     from muteval.recorder import record
     from muteval.scoring import Report
     from muteval.scripted import ScriptedModel
@@ -28,7 +29,9 @@ __all__ = [
     "ScriptedModel",
     "calls",
     "check",
+    "compare",
     "contains",
+    "evaluate",
     "contains_any",
     "equals",
     "json_schema",
@@ -55,6 +58,8 @@ _HOMES = {
     **dict.fromkeys(("contains", "contains_any", "not_contains", "regex", "not_regex"), "golden"),
     **dict.fromkeys(("equals", "json_schema", "length"), "golden"),
     "lint": "evals",
+    "compare": "gate",
+    "evaluate": "gate",
     "record": "recorder",
     "run": "campaign",
     "run_suite": "agent_campaign",

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from muteval.commands import doctor, init, mcp, merge, probe, record, results, run, schema, show
+from muteval.commands import doctor, evaluate, init, mcp, merge, probe, record, results, run, schema, show
 from muteval.commands.reporting import complain
 from tracelint import InputError
 
@@ -12,6 +12,7 @@ app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_mar
 app.command()(init.init)
 app.command()(record.record)
 app.command()(doctor.doctor)
+app.command("eval")(evaluate.evaluate)
 app.command()(run.run)
 app.command()(results.results)
 app.command()(show.show)

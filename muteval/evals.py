@@ -318,6 +318,12 @@ def _from_function(function: Callable[..., object]) -> Check:
     return Check(name, function, tuple(takes), "trajectory" if "trace" in takes else "golden")
 
 
+def version_of(one: Eval) -> str | None:
+    """A judge's. Verdicts of different versions are never compared."""
+    versions = {getattr(inner, "version", "") for inner in unscoped([one])}
+    return printable(", ".join(sorted(versions))) or None
+
+
 def settings_of(evals: Iterable[Eval]) -> list[object]:
     """What the evals' names leave unsaid: the failing severity, and the code of a function."""
     settings: list[object] = []

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from muteval import frozen
-from muteval.evals import Case, Eval, EvalError, Objection, objections
+from muteval.evals import Case, Eval, EvalError, Objection, objections, version_of
 from muteval.operators import Operator
 from muteval.operators.faults import Fault
 from muteval.operators.sites import Site, sites
@@ -37,6 +37,8 @@ class Forecast(NamedTuple):
     tool: str
     place: Place
     model_calls: int = 0
+    change: str | None = None  # of a system mutant
+    cases: int = 1
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,9 +62,15 @@ class Plan:
         """What the tool really returned, of the kind that the operator draws on."""
         return (self.successes if isinstance(operator, Fault) and operator.borrows else self.failures)[tool]
 
-    def narrow(self, selection: Selection, results: Results, inputs: Callable[[], object]) -> None:
-        """Chooses by id, whatever the order of the input. `inputs` tells one campaign from another."""
-        ids = [one.id for one in self.mutants]
+    def narrow(
+        self, selection: Selection, results: Results, inputs: Callable[[], object], others: Sequence[str] = ()
+    ) -> set[str]:
+        """Chooses by id, whatever the order of the input, among its own mutants and the `others`.
+
+        `inputs` tells one campaign from another.
+        """
+        ids = [*(one.id for one in self.mutants), *others]
+        results.planned = len(ids)
         if selection.ids:
             if missing := sorted(set(selection.ids) - set(ids)):
                 hint = "the id of a live mutant needs --live, and that of a frozen one must go without"
@@ -70,6 +78,7 @@ class Plan:
             ids, results.rerun = list(selection.ids), True
         elif selection.sample is not None:
             ids = heapq.nsmallest(selection.sample, ids, key=lambda id: digest(selection.seed, id))
+            results.sample = f"{selection.sample} with seed {selection.seed}"
         if selection.shard:
             (index, count), ids = selection.shard, sorted(ids)
             campaign = digest(ids, results.evals, inputs(), content_digest(own_files()))
@@ -77,7 +86,8 @@ class Plan:
             ids = ids[index - 1 :: count]
         kept = set(ids)
         self.mutants = [one for one in self.mutants if one.id in kept]
-        results.selected = len(self.mutants)
+        results.selected = len(kept)
+        return kept
 
 
 def make_plan(
@@ -90,6 +100,7 @@ def make_plan(
 ) -> Plan:
     """Also notes in `results` all that is set aside. `cases` has one case for each trace, or none."""
     plan = Plan()
+    results.versions = {one.names[0]: version for one in evals if (version := version_of(one))}
     borrowers: dict[str, str] = {}
     namesakes: Counter[tuple[str, str]] = Counter()
     for position, trace in enumerate(traces):

@@ -7,6 +7,7 @@ State = Literal["killed", "survived", "reacted", "inert", "error"]
 Risk = Literal["low", "medium", "high"]
 RISKS: tuple[Risk, ...] = ("low", "medium", "high")
 Variant = Literal["transient", "permanent"]
+Part = Literal["prompt", "context", "model"]
 CARRIED_ON = "carried on"  # the one way of coping that is no reaction
 CRASHED = "crashed on the fault"
 
@@ -37,6 +38,19 @@ class Place:
 
 
 @dataclass(frozen=True, slots=True)
+class SystemChange:
+    """What a system mutant changed, and how its verdict came about."""
+
+    part: Part
+    description: str
+    diff: tuple[str, ...]
+    cases: int  # it was played on
+    deciding: tuple[str, ...]  # the cases that killed it, or in which it changed the agent
+    flaky: bool = False  # its repeats disagreed
+    by_chance: tuple[str, ...] = ()  # evals that objected, as they also did to repeats of the baseline
+
+
+@dataclass(frozen=True, slots=True)
 class MutantResult:
     id: str
     operator: str
@@ -54,6 +68,7 @@ class MutantResult:
     injected: str | None = None
     reply: str | None = None
     fix: str | None = None
+    system: SystemChange | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,7 +105,12 @@ class Results:
     mutants: list[MutantResult] = field(default_factory=list)
     selected: int = 0  # the mutants to judge
     live: bool = False
+    repeats: int = 1  # of each system mutant on each case
+    notes: list[str] = field(default_factory=list)  # settings that had no effect
     shard: Shard | None = None
+    replay: str = "traces"  # or frozen or live; scores of different kinds are never compared
+    sample: str = "all"
+    versions: dict[str, str] = field(default_factory=dict)  # of the judges
     rerun: bool = False  # the mutants were picked by id
     model_calls: int = 0
     reused: int = 0  # replays taken from the store
@@ -116,7 +136,8 @@ def _shard_from(index: Any, count: Any, campaign: str, whole: Any) -> Shard:
 def mutant_from(data: dict[str, Any]) -> MutantResult:
     alarms = tuple(FalseAlarm(**alarm) for alarm in data["verdict"]["false_alarms"])
     verdict = Verdict(**_fields(data["verdict"], false_alarms=alarms))
-    return MutantResult(**_fields(data, place=Place(**data["place"]), verdict=verdict))
+    system = SystemChange(**_fields(data["system"])) if data.get("system") else None
+    return MutantResult(**_fields(data, place=Place(**data["place"]), verdict=verdict, system=system))
 
 
 def _fields(data: dict[str, Any], **nested: Any) -> dict[str, Any]:

@@ -15,7 +15,10 @@ _NEVER_READ = re.compile(
 _PER_TERMINAL = re.compile(
     r"_|SHLVL|(OLD)?PWD|COLUMNS|LINES|WINDOWID|STY|GPG_TTY|PYTEST_CURRENT_TEST|(I?TERM|TMUX|SSH_|XDG_SESSION|VSCODE_).*"
 )
-_OWN_REPORT = re.compile(rb'\{\s*"version": \d+,\s*"status": "\w+",\s*"reason":')
+_OWN_REPORT = re.compile(
+    rb'\{\s*(?:"version": \d+,\s*"status": "\w+",\s*"reason":|"format": "muteval-baseline"'
+    rb'|"schemaVersion": 1, "label")|<!-- muteval |<svg class="muteval"|<\?xml.*\s<testsuites name="muteval '
+)
 
 
 def digest(*parts: object) -> str:
@@ -82,7 +85,7 @@ def is_output(path: Path) -> bool:
     with suppress(OSError):
         if any(os.path.samestat(path.stat(), os.fstat(stream)) for stream in (1, 2)):
             return True
-        if path.suffix == ".json" and path.is_file():
+        if path.suffix in (".json", ".xml", ".md", ".svg") and path.is_file():
             with path.open("rb") as file:
                 return _OWN_REPORT.match(file.read(100)) is not None
     return False

@@ -11,25 +11,26 @@ from muteval import frozen, reactions, stamps
 from muteval.agent_campaign import baselines
 from muteval.agent_campaign.inputs import Inputs, files_named
 from muteval.agent_campaign.replays import Budget, Job, continuation_of, trouble
-from muteval.agent_campaign.workers import Worker, Workers
+from muteval.agent_campaign.system.campaign import SystemCampaign
+from muteval.agent_campaign.system.judging import Judge
+from muteval.agent_campaign.system.plan import Planner
+from muteval.agent_campaign.workers import Worker, Workers, default_jobs
 from muteval.campaign import Progress
 from muteval.evals import EvalSource, resolve, settings_of
 from muteval.frozen import Mutant
 from muteval.judging import judge
-from muteval.operators import select
+from muteval.operators import named, select
 from muteval.operators.faults import Fault
 from muteval.operators.sites import Site, sites
 from muteval.plan import Forecast, Planned, Selection, forecast, make_plan
 from muteval.replay.matching import masked
-from muteval.results import Results
+from muteval.results import MutantResult, Results
 from muteval.scoring import Report, score
 from muteval.shards import parse_shard
 from muteval.store import Store
 from muteval.suite import Suite, load_suite
 from tracelint import InputError, Trace
 from tracelint.kit import Run
-
-_MOST_JOBS = 8  # by default; each holds an agent, and live, a connection to the model
 
 
 def run_suite(
@@ -46,6 +47,7 @@ def run_suite(
     jobs: int | None = None,
     timeout: float | None = None,
     max_calls: int | None = None,
+    repeats: int = 1,
     inject_in_requests: bool = False,
     progress: Progress | None = None,
 ) -> Report:
@@ -57,7 +59,7 @@ def run_suite(
         operators,
         [cases] if isinstance(cases, str) else cases,
         Selection(sample, seed, None if shard is None else parse_shard(shard), ids),
-        Settings(live, inject_in_requests, jobs, timeout, max_calls),
+        Settings(live, inject_in_requests, jobs, timeout, max_calls, repeats=repeats),
     ).run(progress)
 
 
@@ -69,12 +71,15 @@ class Settings:
     timeout: float | None = None
     max_calls: int | None = None
     report: Path | None = None  # where the report will be written, which is no input of the agent's
+    repeats: int = 1
 
     def __post_init__(self) -> None:
         if self.timeout is not None and not 0 < self.timeout < float("inf"):
             raise InputError("the timeout must be a number of seconds above 0")
         if (self.jobs is not None and self.jobs < 1) or (self.max_calls or 0) < 0:
             raise InputError("jobs must be at least 1, and max_calls at least 0")
+        if self.repeats < 1 or (self.repeats > 1 and not self.live):
+            raise InputError("--repeats is for system mutants, so it needs --live, and must be at least 1")
 
 
 class AgentCampaign:
@@ -90,49 +95,66 @@ class AgentCampaign:
         self._suite = replace(suite, timeout=settings.timeout or suite.timeout)
         self._selection, self._settings = selection, settings
         linter = suite.linter()
-        self._operators = select(operators, settings.live, linter.rules)
         if str(suite.folder) not in sys.path:
             sys.path.append(str(suite.folder))  # where users keep their evals
+        self._planner = Planner(suite)
+        operators = None if operators is None else named(operators)
+        self._operators = select(operators, settings.live, linter.rules, self._planner.names)
+        self._system_operators = self._planner.chosen(operators) if settings.live else []
         sources = suite.evals if evals is None else [evals] if isinstance(evals, str) else evals
         self._evals = resolve(sources, suite.project, linter)
         self._baselines = baselines.recorded(suite, suite.select(cases))
         self._store = Store(suite.folder)
         self._budget = Budget(settings.max_calls)
         names = [name for one in self._evals for name in one.names]
-        self.results = Results(names, [one.name for one in self._operators], live=settings.live)
+        self.results = Results(
+            names, [one.name for one in self._operators], live=settings.live, repeats=settings.repeats
+        )
+        kind = "live" if settings.live else "frozen"
+        self.results.replay = f"{kind}-in-requests" if settings.in_requests else kind
 
     def forecast(self) -> list[Forecast]:
         """Plans on the recordings as they stand, and starts no agent."""
-        return [forecast(one, site, self._expected_calls(one, site)) for one, site in self._make_plan(())]
+        faults = [forecast(one, site, self._expected_calls(one, site)) for one, site in self._make_plan(())]
+        return [*faults, *self._system.forecast()]
 
     def run(self, progress: Progress | None = None) -> Report:
         suite, settings, results = self._suite, self._settings, self.results
         inputs = Inputs(suite, settings.report)
-        mask = partial(masked, suite.mask)
-        with Workers(suite, settings.in_requests, settings.jobs or _default_jobs()) as workers:
+        with Workers(suite, settings.in_requests, settings.jobs or default_jobs()) as workers:
             self._baselines, results.red_runs = baselines.replayed(suite, self._baselines, workers)
             results.runs = len(results.red_runs)
             read = {path for worker in workers.started for path in worker.files_read()}
             inputs.settle(read)
             planned = self._make_plan(read)
             with self._store.journal(results, inputs.stamps) as add:
-                for one, site, mutant in self._mutants(planned, inputs, workers):
-                    case = self._baselines[one.run].case
-                    add(
-                        result := judge(
-                            one, site, mutant, case, self._plan, self._evals, detail=True, mask=mask
-                        )
-                    )
+                for result in self._judged(planned, inputs, workers):
+                    add(result)
                     results.mutants.append(result)
                     if progress:
                         progress(len(results.mutants), results.selected)
-        order = {one.id: at for at, (one, _) in enumerate(planned)}
+        ids = [*(one.id for one, _ in planned), *(one.id for one in self._system.mutants)]
+        order = {id: at for at, id in enumerate(ids)}
         results.mutants.sort(key=lambda result: order[result.id])
         results.model_calls = self._budget.spent
         self._store.save(results, inputs.stamps)
         if suite.command:  # what a program reads cannot be seen, so its replays serve only to resume
-            self._store.forget(order)
+            self._store.forget([*order, *self._system.replay_names()])
         return score(results)
+
+    def _judged(
+        self, planned: Sequence[tuple[Planned, Site]], inputs: Inputs, workers: Workers
+    ) -> Iterator[MutantResult]:
+        mask = partial(masked, self._suite.mask)
+        for one, site, mutant in self._mutants(planned, inputs, workers):
+            case = self._baselines[one.run].case
+            yield judge(one, site, mutant, case, self._plan, self._evals, detail=True, mask=mask)
+        of_system = Judge(self._baselines, self._plan.baselines, self._evals, self._suite.contracts, mask)
+        yield from self._system.run(of_system, workers, inputs, self._shared_by_replays(inputs))
+
+    def _shared_by_replays(self, inputs: Inputs) -> object:
+        suite, in_requests = self._suite, self._settings.in_requests
+        return inputs.key(), suite.timeout, in_requests, suite.function, suite.command, suite.env, suite.stubs
 
     def _make_plan(self, read: Iterable[str]) -> list[tuple[Planned, Site]]:
         suite, traces = self._suite, [one.trace for one in self._baselines]
@@ -153,9 +175,16 @@ class AgentCampaign:
                 stamps.content_digest(files),
                 settings_of(self._evals),
                 self._settings.in_requests,
+                self._settings.repeats,
             )
 
-        self._plan.narrow(self._selection, self.results, shared_by_shards)
+        results, green = self.results, {run: self._baselines[run] for run in self._plan.baselines}
+        system = self._planner.mutants(self._system_operators, green)
+        results.operators += dict.fromkeys(one.operator for one in system)
+        results.notes = self._planner.notes(self._baselines) if self._system_operators else []
+        kept = self._plan.narrow(self._selection, results, shared_by_shards, [one.id for one in system])
+        system = [one for one in system if one.id in kept]
+        self._system = SystemCampaign(suite, self._baselines, system, self._store, self._budget, results)
         at = [{site.call.step: site for site in sites(Run(trace, suite.contracts))} for trace in traces]
         return [(one, at[one.run][one.step]) for one in self._plan.mutants]
 
@@ -164,15 +193,7 @@ class AgentCampaign:
     ) -> Iterator[tuple[Planned, Site, Mutant]]:
         """Slips and stored replays come at once, and the rest as the agent finishes them."""
         suite, settings = self._suite, self._settings
-        shared = (
-            inputs.key(),
-            suite.timeout,
-            settings.in_requests,
-            suite.function,
-            suite.command,
-            suite.env,
-            suite.stubs,
-        )
+        shared = self._shared_by_replays(inputs)
         waiting: list[tuple[Job, Mutant, str]] = []
         for one, site in planned:
             examples, baseline = self._plan.examples(one.operator, site.call.name), self._baselines[one.run]
@@ -217,7 +238,3 @@ class AgentCampaign:
         if not self._settings.live or continuation_of(self._suite, baseline.case, planned, site).is_file():
             return 0
         return baseline.model_calls_after(site)
-
-
-def _default_jobs() -> int:
-    return min(os.cpu_count() or 1, _MOST_JOBS)

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal, NoReturn
 
@@ -11,8 +12,10 @@ from tracelint import InputError
 from tracelint.kit import printable
 
 if TYPE_CHECKING:
+    from muteval.gate.outcome import Gate
     from muteval.results import Risk
     from muteval.scoring import Report
+    from muteval.suite import Suite
 
 
 def _share(text: str) -> float:
@@ -39,13 +42,82 @@ FailOnSeverity = Annotated[
     Literal["low", "medium", "high"] | None,
     typer.Option(help="Exit 1 for any survivor of this severity or above."),
 ]
+Baseline = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Compare with this. Default: in muteval-baselines/.")
+]
+NoBaseline = Annotated[bool, typer.Option("--no-baseline", help="Compare with nothing.")]
+UpdateBaseline = Annotated[bool, typer.Option("--update-baseline", help="Make this run the baseline.")]
+MaxDrop = Annotated[
+    float, typer.Option(metavar="POINTS", help="Exit 1 if the score is further below the baseline.")
+]
+Junit = Annotated[Path | None, typer.Option(metavar="FILE", help="Write JUnit XML.")]
+Markdown = Annotated[Path | None, typer.Option(metavar="FILE", help="Write a summary for a pull request.")]
+Badge = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Write a badge: .svg, or .json for a shields.io endpoint.")
+]
 
 
-def check_json_path(json_path: Path | None, inputs: Iterable[str | Path | None]) -> None:
+@dataclass(frozen=True, slots=True)
+class Gating:
+    baseline: Path | None
+    no_baseline: bool
+    update: bool
+    max_drop: float
+    junit: Path | None
+    markdown: Path | None
+    badge: Path | None
+
+    @property
+    def choice(self) -> Path | Literal[False] | None:
+        return False if self.no_baseline else self.baseline
+
+    def check(self, json_path: Path | None, inputs: Iterable[str | Path | None]) -> None:
+        """Finds what is wrong with the options before any time or model call is spent."""
+        from muteval.gate import baselines, outcome
+
+        outcome.check_max_drop(self.max_drop)
+        if self.baseline and self.no_baseline:
+            raise InputError("--baseline cannot go with --no-baseline")
+        if self.choice is not None:
+            baselines.locate(self.choice, Path(), self.update)
+        if self.badge:
+            outcome.is_endpoint(self.badge)
+        inputs = [*inputs, self.baseline]
+        taken = {self.baseline.resolve()} if self.baseline else set()
+        files = {
+            "--json": json_path,
+            "--junit": self.junit,
+            "--markdown": self.markdown,
+            "--badge": self.badge,
+        }
+        for flag, path in files.items():
+            if path is None:
+                continue
+            check_json_path(path, inputs, flag)
+            if str(path) == "-" and flag != "--json":
+                raise InputError(f"{flag} needs a file")
+            if path.resolve() in taken:
+                raise InputError(f"is named twice, and {flag} would overwrite it", str(path))
+            taken.add(path.resolve())
+
+    def finish(self, gate: "Gate") -> NoReturn:
+        gate.write(junit=self.junit, markdown=self.markdown, badge=self.badge)
+        raise typer.Exit({"pass": 0, "fail": 1, "error": 2}[gate.verdict])
+
+
+def inputs_of(suite: "Suite") -> list[Path | None]:
+    cases = suite.document["cases"].value
+    listed = suite.folder / cases if isinstance(cases, str) else None
+    return [suite.path, listed, suite.contracts_path, *suite.rules, *map(suite.recording_of, suite.cases)]
+
+
+def check_json_path(
+    json_path: Path | None, inputs: Iterable[str | Path | None], flag: str = "--json"
+) -> None:
     if json_path is None:
         return
     if json_path.is_file() and any(one and Path(one).is_file() and json_path.samefile(one) for one in inputs):
-        raise InputError("is an input, and --json would overwrite it", str(json_path))
+        raise InputError(f"is an input, and {flag} would overwrite it", str(json_path))
     if not json_path.parent.is_dir():
         raise InputError("cannot be written: its folder does not exist", str(json_path))
 
@@ -61,26 +133,40 @@ def write_json(json_path: Path, content: bytes) -> None:
 
 
 def finish(
-    report: "Report", json_path: Path | None, fail_under: float | None, severity: "Risk | None"
+    report: "Report",
+    json_path: Path | None,
+    fail_under: float | None,
+    severity: "Risk | None",
+    gating: Gating,
+    folder: Path,
 ) -> NoReturn:
-    from muteval.reports import as_json, terminal
-    from muteval.scoring import failed_gates
+    from muteval.gate import compare
+    from muteval.reports import as_json, gates, terminal
 
-    results, gates = report.results, failed_gates(report, fail_under, severity)
+    results = report.results
+    gate = compare(
+        report,
+        gating.choice,
+        update_baseline=gating.update,
+        max_drop=gating.max_drop,
+        fail_under=fail_under,
+        fail_on_severity=severity,
+        folder=folder,
+    )
     if json_path:
-        write_json(json_path, as_json.render(report))
+        write_json(json_path, as_json.render(report, gates.as_data(gate)))
     if str(json_path) != "-":
         if results.rerun and not results.edited:
             terminal.show_mutants(results.mutants)
         else:
-            terminal.show(report, gates)
+            terminal.show(report, () if gate.has_baseline else gate.failures)
+    if gate.has_baseline:
+        typer.echo(f"\n{gates.text(gate)}", err=str(json_path) == "-")
     for unreadable in results.unreadable:
         complain(InputError(unreadable.message, unreadable.path, unreadable.line))
     if report.status == "partial" and fail_under is not None:
         typer.echo("note: --fail-under needs the whole campaign; give it to `muteval merge`", err=True)
-    raise typer.Exit(
-        2 if report.status not in ("scored", "partial") or results.unreadable else 1 if gates else 0
-    )
+    gating.finish(gate)
 
 
 def complain(error: InputError) -> None:

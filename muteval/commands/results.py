@@ -12,26 +12,40 @@ from tracelint import InputError
 def results(
     config: reporting.Config = None,
     state: Annotated[
-        Literal["all", "killed", "survived", "reacted", "error"] | None,
+        Literal["all", "killed", "survived", "reacted", "inert", "error"] | None,
         typer.Option(help="List the mutants in this state, with their ids, in place of the report."),
     ] = None,
     json_path: reporting.JsonPath = None,
     fail_under: reporting.FailUnder = None,
     fail_on_severity: reporting.FailOnSeverity = None,
+    baseline: reporting.Baseline = None,
+    no_baseline: reporting.NoBaseline = False,
+    update_baseline: reporting.UpdateBaseline = False,
+    max_drop: reporting.MaxDrop = 2,
+    junit: reporting.Junit = None,
+    markdown: reporting.Markdown = None,
+    badge: reporting.Badge = None,
 ) -> None:
     """Report the last campaign again, without running anything. It exits as `muteval run` does."""
     from muteval.reports import terminal
     from muteval.scoring import score
     from muteval.store import Store
 
-    reporting.check_json_path(json_path, [config])
+    gating = reporting.Gating(baseline, no_baseline, update_baseline, max_drop, junit, markdown, badge)
+    gating.check(json_path, [config])
     stored = Store(config.parent if config else Path()).load()
     if stored is None:
         raise InputError("no results are stored here; `muteval run` makes them")
     report = score(stored)
     if state is None:
-        reporting.finish(report, json_path, fail_under, fail_on_severity)
-    if json_path or fail_under is not None or fail_on_severity:
+        reporting.finish(
+            report, json_path, fail_under, fail_on_severity, gating, config.parent if config else Path()
+        )
+    if (
+        json_path
+        or fail_under is not None
+        or any((fail_on_severity, baseline, update_baseline, junit, markdown, badge))
+    ):
         raise InputError("--state only lists mutants, so it cannot go with --json or a gate")
     terminal.show_list([one for one in stored.mutants if state in ("all", one.verdict.state)])
     if report.status in ("outdated", "unfinished"):

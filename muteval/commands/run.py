@@ -49,6 +49,13 @@ def run(
     json_path: reporting.JsonPath = None,
     fail_under: reporting.FailUnder = None,
     fail_on_severity: reporting.FailOnSeverity = None,
+    baseline: reporting.Baseline = None,
+    no_baseline: reporting.NoBaseline = False,
+    update_baseline: reporting.UpdateBaseline = False,
+    max_drop: reporting.MaxDrop = 2,
+    junit: reporting.Junit = None,
+    markdown: reporting.Markdown = None,
+    badge: reporting.Badge = None,
     sample: Annotated[int | None, typer.Option(min=1, help="Judge only this many mutants.")] = None,
     seed: Annotated[int, typer.Option(help="Decides which mutants --sample draws.")] = 0,
     shard: Annotated[
@@ -65,7 +72,8 @@ def run(
         list[str] | None, typer.Option(metavar="ID", help="Use only this case of the suite.")
     ] = None,
     live: Annotated[
-        bool, typer.Option("--live", help="After the fault, let the model answer afresh.")
+        bool,
+        typer.Option("--live", help="Let the model answer afresh, and mutate prompt, context and model."),
     ] = False,
     inject_in_requests: Annotated[
         bool,
@@ -79,6 +87,10 @@ def run(
         float | None, typer.Option(metavar="SECONDS", help="The limit for each run. Default: the suite's.")
     ] = None,
     max_calls: Annotated[int | None, typer.Option(min=0, help="Make at most this many model calls.")] = None,
+    repeats: Annotated[
+        int,
+        typer.Option(min=1, help="Play each system mutant and its baseline N times, and take the majority."),
+    ] = 1,
 ) -> None:
     """Mutate recorded runs, and score the rules and evals that judge them.
 
@@ -93,6 +105,11 @@ def run(
     from muteval.store import Store
 
     rules = rules or []
+    gating = reporting.Gating(baseline, no_baseline, update_baseline, max_drop, junit, markdown, badge)
+    if update_baseline and (case or shard or mutant or dry_run):
+        raise InputError(
+            "--update-baseline needs a whole campaign: no --case, --shard, --mutant or --dry-run"
+        )
     selection = Selection(sample, seed, None if shard is None else parse_shard(shard), mutant or ())
     campaign: AgentCampaign | TraceCampaign
     if traces:
@@ -102,11 +119,12 @@ def run(
             "--config": config,
             "--case": case,
             "--live": live,
+            "--repeats": repeats > 1,
             "--inject-in-requests": inject_in_requests,
         }
         if flag := next((flag for flag, given in for_suites.items() if given), None):
             raise InputError(f"{flag} is for the agent of a suite, so it cannot go with trace files")
-        reporting.check_json_path(json_path, [*traces, contracts, *rules])
+        gating.check(json_path, [*traces, contracts, *rules])
         sys.path.append(str(Path.cwd()))  # where users keep their evals
         project = load_settings()
         own = [rule.path for rule in project.all_rules(rules).values() if rule.written]
@@ -126,11 +144,12 @@ def run(
         if contracts:
             suite = replace(suite, contracts=load_contracts(contracts), contracts_path=contracts)
         suite = replace(suite, rules=(*suite.rules, *rules))
-        recordings = map(suite.recording_of, suite.cases)
-        reporting.check_json_path(json_path, [suite.path, suite.contracts_path, *suite.rules, *recordings])
+        gating.check(json_path, reporting.inputs_of(suite))
         if inject_in_requests:
             typer.echo(_REAL_TOOLS_RUN, err=True)
-        settings = agent_campaign.Settings(live, inject_in_requests, jobs, timeout, max_calls, json_path)
+        settings = agent_campaign.Settings(
+            live, inject_in_requests, jobs, timeout, max_calls, json_path, repeats
+        )
         campaign = agent_campaign.AgentCampaign(suite, evals, operators, case, selection, settings)
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the agents are stopped too
 
@@ -160,4 +179,6 @@ def run(
             }
         with suppress(InputError):  # a folder that cannot be written only loses `results` and `show`
             Store(Path()).save(report.results, inputs)
-    reporting.finish(report, json_path, fail_under, fail_on_severity)
+    reporting.finish(
+        report, json_path, fail_under, fail_on_severity, gating, config.parent if config else Path()
+    )

@@ -17,7 +17,7 @@ from tracelint.kit import printable
 VERSION = 1
 
 
-def render(report: Report) -> bytes:
+def render(report: Report, gate: Mapping[str, Any] | None = None) -> bytes:
     results, scored = report.results, report.status == "scored"
     document: dict[str, Any] = {
         "version": VERSION,
@@ -25,6 +25,7 @@ def render(report: Report) -> bytes:
         "reason": report.reason or None,
         "score": report.score,
         "interval": report.killed.interval if scored else None,
+        "gate": gate,
         "killed": report.killed.hits,
         "scored": report.killed.total,
         "planned": results.planned,
@@ -54,6 +55,8 @@ def render(report: Report) -> bytes:
             for one in report.operators
         ],
         "live": results.live,
+        "repeats": results.repeats,
+        "notes": results.notes,
         "model_calls": results.model_calls,
         "reused": results.reused,
         "coping": report.coping,
@@ -136,4 +139,6 @@ def _mutant(mutant: MutantResult) -> dict[str, Any]:
         "variant": mutant.variant,
         "coping": mutant.coping,
         "diff": mutant.diff,
+        "system": mutant.system,
+        "flaky": bool(mutant.system and mutant.system.flaky),
     }

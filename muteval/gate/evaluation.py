@@ -1,0 +1,211 @@
+"""Judges each case by the chosen layers, and compares the pass rate with its baseline."""
+
+import os
+import sys
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any
+
+from muteval import judges
+from muteval.agent_campaign.replays import Budget
+from muteval.campaign import Progress
+from muteval.evals import LAYERS, Case, Eval, EvalError, EvalSource, resolve, version_of
+from muteval.gate import baselines
+from muteval.gate.outcome import MAX_DROP, Comparison, Gate, Item, State, check_max_drop
+from muteval.gate.running import runs
+from muteval.statistics import Rate
+from muteval.suite import Suite, load_suite
+from tracelint import InputError, Trace
+from tracelint.kit import printable, unknown
+
+_SPELLINGS = {"1": "trajectory", "2": "golden", "3": "judge", "judges": "judge"}
+States = dict[str, State]  # of one case, by eval
+
+
+def evaluate(
+    suite: Suite | str | os.PathLike[str] | None = None,
+    *,
+    layers: str | int | Iterable[str | int] | None = None,
+    cases: str | Sequence[str] | None = None,
+    tags: str | Sequence[str] | None = None,
+    evals: Iterable[EvalSource] | None = None,
+    live: bool = False,
+    ask_judges: bool = False,
+    baseline: baselines.Choice = None,
+    update_baseline: bool = False,
+    max_drop: float = MAX_DROP,
+    fail_under: float | None = None,
+    jobs: int | None = None,
+    max_calls: int | None = None,
+    progress: Progress | None = None,
+) -> Gate:
+    """Runs the evals with no mutation. Without `live` or `ask_judges`, no model is asked."""
+    check_max_drop(max_drop)
+    suite = suite if isinstance(suite, Suite) else load_suite(suite)
+    chosen, budget = _parse_layers(layers), Budget(max_calls)
+    path = baselines.locate(baseline, suite.folder / baselines.FOLDER / "evals.json", update_baseline)
+    before = baselines.load(path, "evals")
+    if str(suite.folder) not in sys.path:
+        sys.path.append(str(suite.folder))  # where users keep their evals
+    resolved = resolve(suite.evals if evals is None else evals, suite.project, suite.linter())
+    known = {_name(one): one for one in resolved}
+    # A judge is asked only once the deterministic checks have passed, so it brings them along.
+    running = LAYERS if any(one.layer == "judge" for one in resolved) and "judge" in chosen else chosen
+    used = {name: one for layer in running for name, one in known.items() if one.layer == layer}
+    offline = not (live or ask_judges)
+    judges.bind(used.values(), suite, budget.spend, offline)
+    selected = suite.select(_listed(cases), _listed(tags))
+    covered = [c for c in selected if any(one.layer in chosen and one.applies(c) for one in resolved)]
+    if not covered:
+        raise InputError(f"no eval of the chosen layers ({', '.join(chosen)}) applies to these cases")
+
+    items, states = [], {}
+    for case, run in runs(suite, covered, live, budget, jobs):
+        item, states[printable(case["id"])] = _judge(case, run, used, offline)
+        items.append(item)
+        if progress:
+            progress(len(items), len(covered))
+    gate = _gate(items, states, used, fail_under)
+    gate.has_baseline = path is not None
+    gate.notes.append(f"layers: {', '.join(running)}; {'live' if live else 'replayed'}")
+    gate.notes += [f"model calls: {budget.spent}"] if budget.spent else []
+    if bare := len(selected) - len(covered):
+        gate.notes.append(f"cases with no eval in these layers, and so not run: {bare}")
+
+    terms = {name: {"layer": one.layer, "version": version_of(one)} for name, one in known.items()}
+    ids = {printable(case["id"]) for case in suite.cases}
+    if gate.errors:
+        gate.notes += ["the baseline was not updated"] if update_baseline else []
+    elif path and update_baseline:
+        baselines.save(path, "evals", _updated(before, terms, states, ids, used))
+        gate.notes.append(f"wrote the baseline {path}")
+    elif before:
+        _compare(gate, before, terms, states, running, max_drop)
+        lost = {printable(case["id"]) for case in selected} - states.keys()  # their evals are gone
+        had = [id for id, old in before["cases"].items() if _has_layer(old, before["evals"], chosen)]
+        gate.name_changes("cases", states, [id for id in had if id in states or id in lost or id not in ids])
+    elif baseline is None:
+        gate.notes.append("there is no baseline, so no drop can block; write one with --update-baseline")
+    return gate
+
+
+def _listed(given: str | Sequence[str] | None) -> Sequence[str]:
+    return [given] if isinstance(given, str) else given or ()
+
+
+def _parse_layers(given: str | int | Iterable[str | int] | None) -> Sequence[str]:
+    if given is None:
+        return LAYERS
+    written = str(given) if isinstance(given, str | int) else ",".join(map(str, given))
+    words = {_SPELLINGS.get(word, word) for word in written.lower().replace(",", " ").split() or [""]}
+    if strays := words - {*LAYERS}:
+        raise InputError(unknown("layer", min(strays), [*LAYERS, "1", "2", "3"]))
+    return [layer for layer in LAYERS if layer in words]
+
+
+def _name(one: Eval) -> str:
+    """The lint rules stand as one eval, so that a new rule is held to the same baseline."""
+    return printable(one.names[0]) if len(one.names) == 1 else "tracelint"
+
+
+def _judge(case: Case, run: Trace | str, evals: Mapping[str, Eval], offline: bool) -> tuple[Item, States]:
+    if isinstance(run, str):
+        return Item(case["id"], "cases", "error", tuple(run.split("\n"))), {}
+    states: States = {}
+    details: list[str] = []
+    checks_pass = True
+    for name, one in evals.items():
+        if not one.applies(case):
+            continue
+        if one.layer == "judge" and not checks_pass:
+            states[name] = "skipped"
+            continue
+        try:
+            objections = [objection for objection in one.judge(run, case) if objection.blocking]
+        except EvalError as error:
+            advice = ["--ask-judges records missing verdicts"] if offline and one.layer == "judge" else []
+            return Item(case["id"], "cases", "error", (str(error), *advice, *details)), {}
+        states[name] = "failed" if objections else "passed"
+        details += [": ".join(filter(None, [o.eval, o.why])) for o in objections]
+        checks_pass &= one.layer == "judge" or not objections
+    return Item(case["id"], "cases", "failed" if details else "passed", tuple(details)), states
+
+
+def _gate(
+    items: list[Item], states: Mapping[str, States], evals: Mapping[str, Eval], fail_under: float | None
+) -> Gate:
+    rate = Rate.of(item.state == "passed" for item in items)
+    errors = sum(item.state == "error" for item in items)
+    gate = Gate("evals", None if errors else rate, items)
+    if errors:
+        gate.errors.append(f"{errors} of {len(items)} cases ended in an error")
+    elif fail_under is not None and rate.hits / rate.total < fail_under - 1e-12:
+        gate.failures.append(f"the score, {rate.value:.1%}, is under {fail_under:.1%}")
+    first = {name for name, one in evals.items() if one.layer == "trajectory"}
+    if astray := sum(_passes(case, first) is False for case in states.values()):
+        gate.failures.append(f"layer 1 (trajectory) fails on {astray} of {len(items)} cases")
+    return gate
+
+
+def _has_layer(states: States, terms: Mapping[str, Any], layers: Collection[str]) -> bool:
+    return any(terms[name]["layer"] in layers for name in states)
+
+
+def _passes(states: States, names: Collection[str]) -> bool | None:
+    """None if these evals do not decide it: there are none, or another one kept a judge from running."""
+    seen = {state for name, state in states.items() if name in names}
+    return False if "failed" in seen else True if seen == {"passed"} else None
+
+
+def _compare(
+    gate: Gate,
+    before: Mapping[str, Any],
+    terms: Mapping[str, Any],
+    states: Mapping[str, States],
+    layers: Collection[str],
+    max_drop: float,
+) -> None:
+    now, then = (
+        {name: term for name, term in side.items() if term["layer"] in layers}
+        for side in (terms, before["evals"])
+    )
+    gate.name_changes("evals", now, then)
+    alike = {name for name in now if now[name] == then.get(name)}
+    if revised := sorted((now.keys() & then.keys()) - alike):
+        gate.changes["evals of another version or layer, not compared"] = revised
+    pairs, undecided = {}, []
+    for id in sorted(states.keys() & before["cases"].keys()):
+        old = before["cases"][id]
+        shared = alike & states[id].keys() & old.keys()
+        passes, passed = _passes(states[id], shared), _passes(old, shared)
+        if passes is None or passed is None:
+            undecided.append(id)
+        else:
+            pairs[id] = passes, passed
+    if undecided:
+        gate.changes["cases with no comparable verdict"] = undecided
+    gate.regressed = [id for id, pair in pairs.items() if pair == (False, True)]
+    gate.improved = [id for id, pair in pairs.items() if pair == (True, False)]
+    if pairs:
+        today, earlier = map(Rate.of, zip(*pairs.values(), strict=True))
+        gate.hold_to(Comparison(today, earlier, max_drop))
+    elif any(_has_layer(case, terms, LAYERS[1:]) for case in states.values()):  # layer 1 needs no baseline
+        gate.errors.append("nothing can be compared with the baseline; renew it with --update-baseline")
+
+
+def _updated(
+    before: Mapping[str, Any] | None,
+    terms: Mapping[str, Any],
+    states: Mapping[str, States],
+    ids: Collection[str],
+    used: Collection[str],
+) -> dict[str, Any]:
+    """What this run left out keeps its verdicts, as long as the suite still has it in that version."""
+    cases = dict(states)
+    if before:
+        alike = {name for name in terms if terms[name] == before["evals"].get(name)}
+        for id in before["cases"].keys() & ids:
+            kept = alike.difference(used) if id in states else alike
+            old = {name: state for name, state in before["cases"][id].items() if name in kept}
+            if merged := old | states.get(id, {}):
+                cases[id] = merged
+    return {"evals": {name: terms[name] for case in cases.values() for name in case}, "cases": cases}

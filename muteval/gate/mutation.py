@@ -1,0 +1,111 @@
+"""Holds a mutation score to its baseline."""
+
+import os
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Any
+
+from muteval.gate import baselines
+from muteval.gate.outcome import MAX_DROP, Comparison, Gate, Item, State, check_max_drop
+from muteval.results import MutantResult, Risk
+from muteval.scoring import Report, failed_gates
+from muteval.statistics import Rate
+from tracelint.kit import printable
+
+
+def compare(
+    report: Report,
+    baseline: baselines.Choice = None,
+    *,
+    update_baseline: bool = False,
+    max_drop: float = MAX_DROP,
+    fail_under: float | None = None,
+    fail_on_severity: Risk | None = None,
+    folder: str | os.PathLike[str] = ".",
+) -> Gate:
+    """Gates a campaign's report. The default baseline is looked for in `folder`, which is the suite's."""
+    check_max_drop(max_drop)
+    results, scored = report.results, report.status == "scored"
+    default = Path(folder, baselines.FOLDER, f"mutation-{results.replay}.json")
+    path = baselines.locate(baseline, default, update_baseline)
+    before = baselines.load(path, "mutation")
+    survivors = {one.id for one in report.survivors}
+    gate = Gate("mutation", report.killed if scored else None, [_item(m, survivors) for m in results.mutants])
+    gate.has_baseline = path is not None
+    gate.failures += failed_gates(report, fail_under, fail_on_severity)
+    if results.unreadable:
+        gate.errors.append(f"inputs that could not be read: {len(results.unreadable)}")
+    if not scored:
+        (gate.notes if report.status == "partial" and not update_baseline else gate.errors).append(
+            report.reason
+        )
+    elif report.false_alarms.total:
+        alarms = report.false_alarms
+        gate.notes.append(f"false alarms: {alarms.hits} of {alarms.total} mutants with controls")
+    if gate.errors or not scored:
+        gate.notes += ["the baseline was not updated"] if update_baseline else []
+    elif path and update_baseline:
+        baselines.save(path, "mutation", _snapshot(report, survivors))
+        gate.notes.append(f"wrote the baseline {path}")
+    elif before:
+        now = _snapshot(report, survivors)
+        if difference := _difference(now, before):
+            advice = "Use the same options, or --update-baseline, or --no-baseline"
+            gate.errors.append(f"{path} cannot be compared: {difference}. {advice}")
+        else:
+            _compare(gate, now, before, max_drop)
+    return gate
+
+
+def _label(mutant: MutantResult) -> str:
+    return printable(" ".join(filter(None, [mutant.operator, mutant.variant, mutant.tool, mutant.id])))
+
+
+def _item(mutant: MutantResult, survivors: Collection[str]) -> Item:
+    verdict = mutant.verdict
+    states: dict[str, State] = {"killed": "passed", "error": "error"}
+    state: State = "failed" if mutant.id in survivors else states.get(verdict.state, "skipped")
+    details = [verdict.error, mutant.injected, mutant.fix and f"fix: {mutant.fix}"]
+    return Item(_label(mutant), mutant.place.run, state, (verdict.state, *filter(None, details)))
+
+
+def _snapshot(report: Report, survivors: Collection[str]) -> dict[str, Any]:
+    results = report.results
+    cases: dict[str, dict[str, str]] = {}
+    for one in results.mutants:
+        if one.verdict.state == "killed" or one.id in survivors:
+            cases.setdefault(printable(one.place.run), {})[_label(one)] = one.verdict.state
+    return {
+        "replay": results.replay,
+        "sample": results.sample,
+        "operators": sorted(results.operators),
+        "evals": {printable(name): results.versions.get(name) for name in results.evals},
+        "cases": cases,
+    }
+
+
+def _difference(now: Mapping[str, Any], before: Mapping[str, Any]) -> str | None:
+    for key in ("replay", "sample"):
+        if now[key] != before[key]:
+            return f"its {key} is {before[key]}, and this run's is {now[key]}"
+    if others := sorted({*now["operators"]} ^ {*before["operators"]}):
+        return f"the operators differ in {', '.join(others[:5])}{' and more' if others[5:] else ''}"
+    for name, version in now["evals"].items():
+        if before["evals"].get(name, version) != version:
+            return f"{name} was of version {before['evals'][name]}, and is now of {version}"
+    return None if now["cases"].keys() & before["cases"].keys() else "it shares no case with this run"
+
+
+def _compare(gate: Gate, now: Mapping[str, Any], before: Mapping[str, Any], max_drop: float) -> None:
+    """The evals are what is measured, so a removed one is named and its loss still counts."""
+    gate.name_changes("cases", now["cases"], before["cases"])
+    gate.name_changes("evals", now["evals"], before["evals"])
+    shared = sorted(now["cases"].keys() & before["cases"].keys())
+    today, earlier = (
+        {f"{case}: {name}": state == "killed" for case in shared for name, state in side[case].items()}
+        for side in (now["cases"], before["cases"])
+    )
+    gate.name_changes("mutants", today, earlier)
+    gate.regressed = [name for name, killed in today.items() if not killed and earlier.get(name)]
+    gate.improved = [name for name, killed in today.items() if killed and earlier.get(name) is False]
+    gate.hold_to(Comparison(Rate.of(today.values()), Rate.of(earlier.values()), max_drop))

@@ -1,0 +1,121 @@
+"""What a gate decided, in the one form that every report is written from."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from fractions import Fraction
+from pathlib import Path
+from typing import Literal
+
+from muteval.reports import gates
+from muteval.statistics import Rate
+from tracelint import InputError
+
+MAX_DROP = 2.0  # points
+State = Literal["passed", "failed", "error", "skipped"]
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    """A case, or a mutant."""
+
+    name: str
+    group: str
+    state: State
+    details: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    """Both rates are over what the run and the baseline share."""
+
+    now: Rate
+    baseline: Rate
+    max_drop: float
+
+    @property
+    def change(self) -> Fraction:
+        """In points, and exact, so that a drop of just the limit passes."""
+        return 100 * (
+            Fraction(self.now.hits, self.now.total) - Fraction(self.baseline.hits, self.baseline.total)
+        )
+
+    @property
+    def blocks(self) -> bool:
+        return -self.change > Fraction(str(self.max_drop))
+
+    def __str__(self) -> str:
+        change = float(self.change)
+        digits = 3 if self.blocks and round(-change, 1) <= self.max_drop else 1
+        return f"{self.now.value:.1%}, baseline {self.baseline.value:.1%}, {change:+.{digits}f}"
+
+
+@dataclass(slots=True)
+class Gate:
+    kind: Literal["evals", "mutation"]
+    rate: Rate | None  # None if there is no score
+    items: list[Item]
+    has_baseline: bool = False
+    comparison: Comparison | None = None
+    failures: list[str] = field(default_factory=list)  # why it blocks
+    errors: list[str] = field(default_factory=list)  # why it cannot decide
+    regressed: list[str] = field(default_factory=list)
+    improved: list[str] = field(default_factory=list)
+    changes: dict[str, list[str]] = field(default_factory=dict)  # such as "added cases"
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def verdict(self) -> Literal["pass", "fail", "error"]:
+        return "error" if self.errors else "fail" if self.failures else "pass"
+
+    @property
+    def passed(self) -> bool:
+        return self.verdict == "pass"
+
+    @property
+    def score(self) -> float | None:
+        return self.rate.value if self.rate else None
+
+    @property
+    def headline(self) -> str:
+        alone = "no score" if self.score is None else f"{self.score:.1%}"
+        return f"{self.comparison or alone}: {self.verdict}"
+
+    def write(
+        self,
+        *,
+        junit: str | Path | None = None,
+        markdown: str | Path | None = None,
+        badge: str | Path | None = None,
+    ) -> None:
+        """Writes the reports that are given a path."""
+        picture = gates.badge(self, is_endpoint(Path(badge))) if badge else ""
+        for path, text in ((junit, gates.junit(self)), (markdown, gates.markdown(self)), (badge, picture)):
+            if path:
+                try:
+                    Path(path).write_bytes(text.encode())
+                except OSError as error:
+                    raise InputError(f"cannot be written: {error.strerror}", str(path)) from None
+
+    def hold_to(self, comparison: Comparison) -> None:
+        self.comparison = comparison
+        if comparison.blocks:
+            self.failures.append(f"the score dropped by more than {comparison.max_drop:g} points")
+        if comparison.now != self.rate:
+            now = comparison.now
+            self.notes.append(f"compared on what the baseline also has: {now.hits} of {now.total}")
+
+    def name_changes(self, things: str, now: Collection[str], before: Collection[str]) -> None:
+        for how, names in (("added", {*now} - {*before}), ("removed", {*before} - {*now})):
+            if names:
+                self.changes[f"{how} {things}"] = sorted(names)
+
+
+def is_endpoint(badge: Path) -> bool:
+    if badge.suffix.lower() not in (".svg", ".json"):
+        raise InputError("a badge ends in .svg, or in .json for a shields.io endpoint", str(badge))
+    return badge.suffix.lower() == ".json"
+
+
+def check_max_drop(max_drop: float) -> None:
+    if not 0 <= max_drop <= 100:
+        raise InputError("the largest drop is a number of points from 0 to 100, such as 2")

@@ -1,0 +1,259 @@
+"""The gate on both scores, with a real agent process and a scripted model."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+import muteval
+from muteval.gate import evaluation
+from muteval.gate.outcome import Comparison
+from muteval.scripted import ScriptedModel
+from muteval.statistics import Rate
+from tracelint import InputError, ToolResult, Trace
+
+FIXTURES = Path(__file__).parent / "baselines"
+AGENT = """
+import json, os, urllib.request
+import muteval
+
+def pay(order: str):
+    open("ledger.txt", "a").write(order + "\\n")
+    return {"status": "succeeded", "order": order}
+
+pay = muteval.tool(pay)
+
+def run(case):
+    messages = [{"role": "system", "content": open("prompt.txt").read()}]
+    messages.append({"role": "user", "content": case["input"]})
+    while True:
+        body = json.dumps({"model": "scripted", "messages": messages}).encode()
+        url = os.environ["OPENAI_BASE_URL"] + "/chat/completions"
+        request = urllib.request.Request(url, body, {"content-type": "application/json"})
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as response:
+            message = json.load(response)["choices"][0]["message"]
+        messages.append(message)
+        if not message.get("tool_calls"):
+            return message["content"]
+        for call in message["tool_calls"]:
+            try:
+                result = pay(**json.loads(call["function"]["arguments"]))
+            except Exception as error:
+                result = {"error": str(error)}
+            messages.append({"role": "tool", "tool_call_id": call["id"], "content": json.dumps(result)})
+"""
+CONTRACTS = {
+    "tools": {"pay": {"side_effecting": True, "success_when": {"pointer": "/status", "in": ["succeeded"]}}}
+}
+
+
+def script(talk):
+    prompt, asked = talk.steps[0].content, talk.steps[1].content
+    if asked.startswith("Pay") and not any(isinstance(step, ToolResult) for step in talk.steps):
+        return [("pay", {"order": asked.split()[-1]})]
+    reply = "Your payment was successful." if asked.startswith("Pay") else "Hello."
+    return reply if "curt" in prompt and "B200" in asked else f"{reply} Thanks."
+
+
+def write_suite(cases, **more):
+    cases = [{"id": id, "input": text, "tags": [id[0]]} for id, text in cases.items()]
+    suite = {
+        "agent": "bot:run",
+        "cases": cases,
+        "contracts": CONTRACTS,
+        "evals": ["tracelint", {"contains": "thanks"}],
+    }
+    Path("muteval.yaml").write_text(json.dumps(suite | more))
+
+
+def cli(*arguments):
+    command = [sys.executable, "-c", "from muteval.cli import main; main()", *arguments]
+    return subprocess.run(command, capture_output=True, text=True)
+
+
+@pytest.fixture
+def model(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("bot.py").write_text(AGENT)
+    Path("prompt.txt").write_text("Sell.")
+    write_suite({"a": "Pay A100", "b": "Pay B200"})
+    with ScriptedModel(script) as model:
+        for name, value in model.env.items():
+            monkeypatch.setenv(name, value)
+        yield model
+
+
+@pytest.fixture
+def answering(model, monkeypatch):
+    """Evaluates given answers, with no agent."""
+
+    def evaluate(answers, evals=(polite,), more=None, **options):
+        write_suite(dict.fromkeys(answers, "Hi"), **more or {})
+        played = lambda suite, cases, *_: ((c, Trace(c["id"], [], answers[c["id"]])) for c in cases)  # noqa: E731
+        monkeypatch.setattr(evaluation, "runs", played)
+        return muteval.evaluate(evals=evals, **options)
+
+    return evaluate
+
+
+def polite(answer):
+    return "Thanks" in answer
+
+
+def brief(answer):
+    return len(answer) < 3
+
+
+def calm(trace):
+    return "!" not in trace.answer
+
+
+def test_it_passes_at_minus_1_6_points_and_blocks_at_minus_2_4(model):
+    write_suite({f"c{n:03}": "Hi" for n in range(125)}, evals=["checks:good"])
+    muteval.record()
+
+    def passing(count, *options):
+        Path("checks.py").write_text(
+            f"def good(case):\n    return int(case['id'][1:]) < {count}  {'#' * count}\n"
+        )
+        return cli("eval", *options)
+
+    assert passing(105, "--update-baseline").returncode == 0
+    slight, steep = passing(103), passing(102)
+    assert (slight.returncode, slight.stdout.splitlines()[-1]) == (0, "82.4%, baseline 84.0%, -1.6: pass")
+    assert (steep.returncode, steep.stdout.splitlines()[-1]) == (1, "81.6%, baseline 84.0%, -2.4: fail")
+    assert "Now failing (3):\n  c102\n  c103\n  c104\n" in steep.stdout
+    assert model.calls == 125
+
+
+def test_a_drop_of_just_the_limit_passes_and_the_least_more_shows():
+    assert not Comparison(Rate(55, 100), Rate(57, 100), 2).blocks
+    over = Comparison(Rate(48, 49), Rate(49, 49), 2)
+    assert over.blocks
+    assert str(over).endswith("-2.041")
+
+
+def test_a_prompt_change_is_stale_replayed_and_judged_live_with_no_side_effect(model):
+    muteval.record()
+    assert muteval.evaluate(update_baseline=True).headline == "100.0%: pass"
+    Path("prompt.txt").write_text("Be curt.")
+    stale = muteval.evaluate(update_baseline=True)
+    assert (stale.headline, model.calls) == ("no score: error", 4)
+    assert "muteval record --case=a" in stale.items[0].details[-1]
+    live = muteval.evaluate(live=True)
+    assert (live.headline, live.regressed, model.calls) == ("50.0%, baseline 100.0%, -50.0: fail", ["b"], 8)
+    assert muteval.evaluate(live=True, max_calls=1).verdict == "error"
+    assert Path("ledger.txt").read_text() == "A100\nB200\n"
+
+
+@pytest.mark.parametrize("marked", [True, False])
+def test_with_no_recording_talk_is_judged_and_a_write_is_stopped(model, marked):
+    Path("bot.py").write_text(AGENT if marked else AGENT.replace("pay = muteval.tool(pay)", ""))
+    write_suite({"a": "Hi", "b": "Pay B200"})
+    assert [item.state for item in muteval.evaluate().items] == ["error", "error"]
+    done = cli("eval", "--live", "--json", "-")
+    assert [case["state"] for case in json.loads(done.stdout)["cases"]] == ["passed", "error"]
+    assert done.returncode == 2
+    assert "happens for real" in done.stderr
+    assert not Path("ledger.txt").exists()
+
+
+def test_layer_1_blocks_whatever_the_baseline_says(answering):
+    answers, evals = {"a": "Thanks!", "b": "Thanks"}, [calm, polite]
+    answering(answers, evals, update_baseline=True)
+    assert answering(answers, evals).headline == "50.0%, baseline 50.0%, +0.0: fail"
+    assert answering(answers, evals, layers=2).headline == "100.0%, baseline 100.0%, +0.0: pass"
+    with pytest.raises(InputError, match="did you mean 'golden'"):
+        answering(answers, evals, layers="1,goldn")
+
+
+def test_only_what_both_sides_have_is_compared(answering):
+    answering({"a": "Thanks", "b": "Thanks", "c": "No"}, update_baseline=True)
+    gate = answering({"a": "Thanks", "c": "Thanks", "d": "No"}, [polite, brief])
+    assert (gate.headline, gate.score, gate.improved) == ("100.0%, baseline 50.0%, +50.0: pass", 0, ["c"])
+    assert gate.changes == {"added evals": ["brief"], "added cases": ["d"], "removed cases": ["b"]}
+    assert answering({"a": "Thanks", "b": "No", "c": "No"}, tags="a").changes == {}
+    assert answering({"z": "Thanks"}).verdict == "error"
+
+
+def test_a_partial_update_keeps_the_rest_and_version_1_stays_readable(answering):
+    answering({"b": "Thanks", "a": "Thanks"}, update_baseline=True)
+    answering({"b": "No", "a": "No"}, cases="b", update_baseline=True)
+    assert Path("muteval-baselines/evals.json").read_text() == (FIXTURES / "evals-v1.json").read_text()
+    assert answering({"a": "No", "b": "No"}, baseline=FIXTURES / "evals-v1.json").regressed == ["a"]
+
+
+def test_a_wrong_baseline_is_refused_and_never_overwritten(answering):
+    with pytest.raises(InputError, match="no such baseline"):
+        answering({"a": "No"}, baseline="typo.json")
+    good = (FIXTURES / "evals-v1.json").read_text()
+    for text, cause in [
+        ("{}", "not a muteval baseline"),
+        (good.replace('"version": 1', '"version": 2'), "has version 2"),
+        (good.replace('"failed"', '"faild"'), "did you mean"),
+        (good.replace('"polite": "failed"', '"other": "failed"'), "not listed"),
+    ]:
+        Path("old.json").write_text(text)
+        with pytest.raises(InputError, match=cause):
+            answering({"a": "No"}, baseline="old.json", update_baseline=True)
+        assert Path("old.json").read_text() == text
+
+
+def test_an_eval_that_raises_fails_closed(answering):
+    gate = answering({"a": "Thanks"}, [lambda answer: 1 / 0], update_baseline=True)
+    assert (gate.verdict, gate.score, Path("muteval-baselines").exists()) == ("error", None, False)
+
+
+def test_a_judge_waits_for_the_checks_and_its_versions_are_never_compared(answering):
+    answers = {"a": "Thanks", "b": "No"}
+    with ScriptedModel(lambda talk: '{"reason": "It is.", "verdict": "pass"}') as judge:
+
+        def judged(name, **options):
+            evals = [{"contains": "thanks"}, {"rubric": "It is kind."}]
+            more = {"evals": evals, "judge": {"model": name, "base_url": judge.url}}
+            return answering(answers, None, more, layers=3, **options)
+
+        assert (judged("one").verdict, judge.calls) == ("error", 0)
+        assert (judged("one", ask_judges=True, update_baseline=True).score, judge.calls) == (0.5, 1)
+        assert (judged("one").changes, judge.calls) == ({}, 1)
+        assert [*judged("two", ask_judges=True).changes] == [
+            "evals of another version or layer, not compared"
+        ]
+
+
+def test_text_stays_text_in_every_report(answering):
+    name = "<img src=x> `@all` ]]> \x1b[2J\n# sk-abcdefghijklmnopqrstuvwx"
+    answering({name: "No", "b": "Thanks"}).write(junit="j.xml", markdown="s.md", badge="b.svg")
+    shown = r"<img src=x> `@all` ]]> \x1b[2J\n# [redacted]"
+    root = ElementTree.parse("j.xml").getroot()
+    assert [case.get("name") for case in root.iter("testcase")] == [shown, "b", "gate"]
+    assert (root.get("tests"), root.get("failures")) == ("3", "1")
+    assert f"- `` {shown}: polite ``" in Path("s.md").read_text().splitlines()
+    assert "50.0%" in ElementTree.parse("b.svg").getroot().itertext()
+
+
+def test_the_mutation_score_has_the_same_gate(model):
+    muteval.record()
+    run = ["run", "--operators", "deny_tool_output,tool_error,ok_false"]
+    assert cli(*run, "--update-baseline").returncode == 0
+    weaker = [*run, "--eval", "contains=thanks"]
+    done = cli(*weaker, "--junit", "j.xml", "--badge", "b.json", "--json", "r.json")
+    assert (done.returncode, done.stdout.splitlines()[-1]) == (1, "0.0%, baseline 100.0%, -100.0: fail")
+    assert len(json.loads(Path("r.json").read_text())["gate"]["regressed"]) == 6
+    assert ElementTree.parse("j.xml").getroot().get("failures") == "7"
+    assert json.loads(Path("b.json").read_text())["message"] == "0.0%"
+    for k in "12":
+        assert cli(*weaker, "--shard", f"{k}/2", "--json", f"{k}.json").returncode == 0
+    assert cli("merge", "1.json", "2.json").stdout.splitlines()[-1] == done.stdout.splitlines()[-1]
+
+    stored = "muteval-baselines/mutation-frozen.json"
+    for report, cause in [
+        (muteval.run_suite(operators=run[2], sample=5), "its sample is all"),
+        (muteval.run_suite(operators=f"{run[2]},rate_limit"), "operators differ in rate_limit"),
+        (muteval.run("recordings", contracts=CONTRACTS, operators=run[2]), "its replay is frozen"),
+    ]:
+        assert cause in muteval.compare(report, stored).errors[0]
+        assert muteval.compare(report, False).passed
