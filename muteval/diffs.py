@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from difflib import SequenceMatcher
+from os.path import commonprefix
 
 from tracelint import Message, ToolCall, Trace
 from tracelint.kit import Step, as_text, decode, printable, shorten
@@ -22,9 +23,27 @@ def diff(baseline: Trace, mutant: Trace, mask: Callable[[str], str] = str) -> tu
         for kind, old_from, old_to, new_from, new_to in group:
             lines += [_line(" " if kind == "equal" else "-", *step) for step in old[old_from:old_to]]
             lines += [_line("+", *step) for step in new[new_from:new_to] if kind != "equal"]
-    if len(lines) > _MOST_LINES:
-        lines[_MOST_LINES:] = [f"  and {len(lines) - _MOST_LINES} more lines"]
-    return tuple(lines)
+    return _cut(lines)
+
+
+def text_diff(old: str, new: str) -> tuple[str, ...]:
+    """The changed lines of a text. A long line is cut around its change."""
+    was, now = old.splitlines(), new.splitlines()
+    lines: list[str] = []
+    for kind, old_from, old_to, new_from, new_to in SequenceMatcher(None, was, now).get_opcodes():
+        if kind != "equal":
+            gone, come = was[old_from:old_to], now[new_from:new_to]
+            same = len(commonprefix([gone[0], come[0]])) if gone and come else 0  # noqa: RUF071
+            if same > _WIDTH // 2:
+                gone[0], come[0] = (f"…{part[0][same - _WIDTH // 4 :]}" for part in (gone, come))
+            for mark, part in (("-", gone), ("+", come)):
+                lines += [f"{mark} {printable(shorten(line, _WIDTH))}" for line in part]
+    return _cut(lines)
+
+
+def _cut(lines: list[str]) -> tuple[str, ...]:
+    more = [f"  and {len(lines) - _MOST_LINES} more lines"] if len(lines) > _MOST_LINES else []
+    return (*lines[:_MOST_LINES], *more)
 
 
 def _line(mark: str, label: str, text: str) -> str:

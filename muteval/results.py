@@ -92,6 +92,17 @@ class Shard:
     whole: int  # the mutants of all shards
 
 
+@dataclass(frozen=True, slots=True)
+class Acceptance:
+    """Why a survivor may stay. The rest tells a reader of the file which mutant it is."""
+
+    reason: str
+    operator: str = ""
+    tool: str = ""
+    run: str = ""
+    live: bool = False
+
+
 @dataclass(slots=True)
 class Results:
     evals: list[str]
@@ -116,6 +127,8 @@ class Results:
     reused: int = 0  # replays taken from the store
     edited: list[str] = field(default_factory=list)  # files that changed after the campaign began
     traces: dict[str, Any] | None = None  # the arguments that make the mutants of trace files again
+    given: dict[str, Any] = field(default_factory=dict)  # the options that `muteval fix` takes over
+    accepted: dict[str, Acceptance] = field(default_factory=dict)  # by id
 
 
 def results_from(data: dict[str, Any]) -> Results:
@@ -124,6 +137,7 @@ def results_from(data: dict[str, Any]) -> Results:
         "red_runs": [RedRun(Place(**red["place"]), red["reason"]) for red in data["red_runs"]],
         "unreadable": [Unreadable(**one) for one in data["unreadable"]],
         "mutants": [mutant_from(one) for one in data["mutants"]],
+        "accepted": {id: Acceptance(**one) for id, one in data.get("accepted", {}).items()},
         "shard": data["shard"] and _shard_from(**data["shard"]),
     }
     return Results(**data | nested)

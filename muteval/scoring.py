@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 from muteval.evals import FAULT_REPORTERS
-from muteval.results import CARRIED_ON, CRASHED, RISKS, MutantResult, Results, Risk
+from muteval.results import CARRIED_ON, CRASHED, RISKS, MutantResult, Part, Results, Risk
 from muteval.statistics import Rate
 from tracelint.kit import printable
 
@@ -73,12 +73,33 @@ class Report:
     def score(self) -> float | None:
         return self.killed.value if self.status == "scored" else None
 
+    @property
+    def accepted(self) -> list[MutantResult]:
+        """Survivors that count in the score, and are not in `survivors`."""
+        accepted = self.results.accepted
+        return [one for one in self.results.mutants if one.verdict.state == "survived" and one.id in accepted]
+
+    @property
+    def stale_acceptances(self) -> dict[str, str]:
+        """Entries that accept no survivor, and why. A part of a campaign says nothing of the rest."""
+        results = self.results
+        states = {one.id: one.verdict.state for one in results.mutants}
+        is_whole = len(states) == results.planned and not results.red_runs and not results.given.get("cases")
+        stale = {}
+        for id, entry in results.accepted.items():
+            if states.get(id) in ("killed", "reacted", "inert"):
+                stale[id] = f"its state is now {states[id]}"
+            elif id not in states and is_whole and entry.live == results.live:
+                if entry.operator in results.operators or not results.given.get("operators"):
+                    stale[id] = "this campaign has no such mutant"
+        return stale
+
 
 def score(results: Results) -> Report:
     scored = [one for one in results.mutants if one.verdict.state in ("killed", "survived")]
     controlled = [one for one in scored if one.verdict.controls]
     reacted = [one for one in results.mutants if one.verdict.state != "error" and _changed_course(one)]
-    survivors = [one for one in scored if one.verdict.state == "survived"]
+    survivors = [one for one in scored if one.verdict.state == "survived" and one.id not in results.accepted]
     survivors.sort(key=lambda one: (-RISKS.index(one.severity), bool(one.verdict.caught_by)))
     return Report(
         *_status(results, len(scored)),
@@ -127,6 +148,8 @@ def _status(results: Results, scored: int) -> tuple[Status, str]:
         cause = "".join(f"; {why}, so it is not mutated" for why in [*results.undecided][:1])
         if reacted := sum(one.verdict.state == "reacted" for one in results.mutants):
             cause = f"; the agent reacted to {reacted} more, which left the evals nothing to catch"
+        if inert := sum(one.verdict.state == "inert" for one in results.mutants):
+            cause += f"; {inert} more changed nothing that the agent did"
         return "too_few_mutants", f"a score needs {MIN_MUTANTS} mutants, and this run has {scored}{cause}"
     return "scored", ""
 
@@ -154,8 +177,13 @@ def _alarmed(mutants: Iterable[MutantResult]) -> Rate:
     return Rate.of(bool(one.verdict.false_alarms) for one in mutants if one.verdict.controls)
 
 
+def _kind(mutant: MutantResult) -> str:
+    return mutant.system.part if mutant.system else KINDS[mutant.side_effecting]
+
+
 def _by_kind(mutants: Sequence[MutantResult], hit: Callable[[MutantResult], bool]) -> dict[str, Rate]:
-    rates = {kind: Rate.of(hit(m) for m in mutants if m.side_effecting is key) for key, kind in KINDS.items()}
+    kinds = (*KINDS.values(), *get_args(Part))
+    rates = {kind: Rate.of(hit(one) for one in mutants if _kind(one) == kind) for kind in kinds}
     return {kind: rate for kind, rate in rates.items() if rate.total}
 
 

@@ -2,10 +2,11 @@
 
 import json
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 
 import orjson
 
@@ -16,6 +17,16 @@ from tracelint import InputError, Message, ToolCall, ToolResult, Trace
 VERSION = 1
 _STEPS = {kind.__name__: kind for kind in (Message, ToolCall, ToolResult)}
 _DAMAGE = (ValueError, KeyError, TypeError, RecursionError)
+
+
+def _packed(trace: Trace) -> dict[str, Any]:
+    steps = [[type(step).__name__, asdict(step)] for step in trace.steps]
+    return asdict(replace(trace, steps=[])) | {"steps": steps}
+
+
+def _unpacked(data: dict[str, Any]) -> Trace:
+    steps = [_STEPS[kind](**fields) for kind, fields in data["steps"]]
+    return Trace(**data | {"steps": steps})
 
 
 class Store:
@@ -65,31 +76,52 @@ class Store:
 
     def keep(self, name: str, key: str, inputs: Stamps, trace: Trace) -> None:
         """Keeps what an agent did, until the key or one of the files changes. Verdicts are never reused."""
-        path = self._replay(name)
-        steps = [[type(step).__name__, asdict(step)] for step in trace.steps]
-        entry = {
-            "version": VERSION,
-            "key": key,
-            "inputs": inputs,
-            "trace": asdict(replace(trace, steps=[])) | {"steps": steps},
-        }
-        with self._writing():
-            path.parent.mkdir(exist_ok=True)
-            path.write_text(json.dumps(entry, default=str), encoding="ascii")
+        self._write(self._replay(name), {"key": key, "inputs": inputs, "trace": _packed(trace)})
 
     def recall(self, name: str, key: str) -> Trace | None:
         """None unless it is whole and current, so a torn write costs only its own replay."""
         with suppress(OSError, *_DAMAGE):
             entry = json.loads(self._replay(name).read_bytes())
             if (entry["version"], entry["key"]) == (VERSION, key) and not changed(entry["inputs"]):
-                steps = [_STEPS[kind](**fields) for kind, fields in entry["trace"]["steps"]]
-                return Trace(**entry["trace"] | {"steps": steps})
+                return _unpacked(entry["trace"])
         return None
+
+    def keep_changes(self, id: str, changes: Sequence[tuple[str, Trace, Trace]]) -> None:
+        """For a surviving system mutant: each case that it changed, the baseline's run, and its own."""
+        if changes:
+            runs = [[case, _packed(baseline), _packed(mutant)] for case, baseline, mutant in changes]
+            self._write(self._changes(id), {"runs": runs})
+        else:
+            with self._writing():
+                self._changes(id).unlink(missing_ok=True)
+
+    def changes(self, id: str) -> list[tuple[str, Trace, Trace]]:
+        """What `keep_changes` was given, the worst change first; nothing if it is lost."""
+        with suppress(OSError, *_DAMAGE):
+            entry = json.loads(self._changes(id).read_bytes())
+            if entry["version"] == VERSION:
+                return [(case, _unpacked(was), _unpacked(now)) for case, was, now in entry["runs"]]
+        return []
+
+    def keep_survivor(self, id: str, trace: Trace) -> None:
+        """What `muteval fix` verifies on. It is as current as the results that name it."""
+        self.keep(f"survivor-{id}", "", {}, trace)
+
+    def survivor(self, id: str) -> Trace | None:
+        return self.recall(f"survivor-{id}", "")
 
     def forget(self, names: Iterable[str]) -> None:
         with self._writing():
             for name in names:
                 self._replay(name).unlink(missing_ok=True)
+
+    def _write(self, path: Path, entry: dict[str, Any]) -> None:
+        with self._writing():
+            path.parent.mkdir(exist_ok=True)
+            path.write_text(json.dumps({"version": VERSION} | entry, default=str), encoding="ascii")
+
+    def _changes(self, id: str) -> Path:
+        return self.folder / "survivors" / f"{id}.json"
 
     def _replay(self, name: str) -> Path:
         return self.folder / "replays" / f"{name}.json"

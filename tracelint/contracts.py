@@ -56,6 +56,7 @@ class ToolContract:
     idempotent: bool = False
     polling: bool = False
     paginated: bool = False
+    retrieval: bool = False
     retryable_errors: tuple[str, ...] = ()
     value_origins: Mapping[str, str] = field(default_factory=dict)
 
@@ -143,6 +144,7 @@ def _read_tool(tool: Node, tools: Mapping[str, Node]) -> ToolContract:
         idempotent=bool(setting("idempotent").value),
         polling=bool(setting("polling").value),
         paginated=bool(setting("paginated").value),
+        retrieval=bool(setting("retrieval").value),
         retryable_errors=_texts(setting("retryable_errors")),
         value_origins=_value_origins(tool, schema),
     )

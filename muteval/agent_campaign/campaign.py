@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from muteval import frozen, reactions, stamps
+from muteval.acceptance import load_accepted
 from muteval.agent_campaign import baselines
 from muteval.agent_campaign.inputs import Inputs, files_named
 from muteval.agent_campaign.replays import Budget, Job, continuation_of, trouble
@@ -112,6 +113,7 @@ class AgentCampaign:
         )
         kind = "live" if settings.live else "frozen"
         self.results.replay = f"{kind}-in-requests" if settings.in_requests else kind
+        self.results.accepted = load_accepted(suite.folder)
 
     def forecast(self) -> list[Forecast]:
         """Plans on the recordings as they stand, and starts no agent."""
@@ -148,7 +150,10 @@ class AgentCampaign:
         mask = partial(masked, self._suite.mask)
         for one, site, mutant in self._mutants(planned, inputs, workers):
             case = self._baselines[one.run].case
-            yield judge(one, site, mutant, case, self._plan, self._evals, detail=True, mask=mask)
+            result = judge(one, site, mutant, case, self._plan, self._evals, detail=True, mask=mask)
+            if result.verdict.state == "survived" and mutant.coping:
+                self._store.keep_survivor(one.id, mutant.trace)
+            yield result
         of_system = Judge(self._baselines, self._plan.baselines, self._evals, self._suite.contracts, mask)
         yield from self._system.run(of_system, workers, inputs, self._shared_by_replays(inputs))
 

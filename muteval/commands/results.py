@@ -27,6 +27,7 @@ def results(
     badge: reporting.Badge = None,
 ) -> None:
     """Report the last campaign again, without running anything. It exits as `muteval run` does."""
+    from muteval.acceptance import load_accepted
     from muteval.reports import terminal
     from muteval.scoring import score
     from muteval.store import Store
@@ -36,6 +37,7 @@ def results(
     stored = Store(config.parent if config else Path()).load()
     if stored is None:
         raise InputError("no results are stored here; `muteval run` makes them")
+    stored.accepted = load_accepted(config.parent if config else Path())
     report = score(stored)
     if state is None:
         reporting.finish(

@@ -153,6 +153,16 @@ def run(
         campaign = agent_campaign.AgentCampaign(suite, evals, operators, case, selection, settings)
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the agents are stopped too
 
+    campaign.results.given = {
+        "on_traces": bool(traces),
+        "contracts": contracts and str(contracts),
+        "rules": [str(path) for path in rules],
+        "evals": evals,
+        "operators": operators,
+        "cases": case,
+        "sample": sample,
+        "seed": seed,
+    }
     if dry_run:
         mutants = campaign.forecast()
         if json_path:

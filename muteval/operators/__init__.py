@@ -1,6 +1,6 @@
 """The catalogue of operators."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from muteval.operators.bad_data import BAD_DATA
 from muteval.operators.faults import FAULTS, Fault
@@ -17,12 +17,21 @@ _LIVE: tuple[Operator, ...] = (*FAULTS, *BAD_DATA)
 OPERATORS = {operator.name: operator for operator in (*_FROZEN, *_LIVE)}
 
 
+def named(names: str | Iterable[str]) -> list[str]:
+    listed = [names] if isinstance(names, str) else names
+    return [name.strip() for item in listed for name in item.split(",") if name.strip()]
+
+
 def select(
-    names: str | Iterable[str] | None, live: bool = False, rules: Iterable[Rule] = ()
+    names: str | Iterable[str] | None,
+    live: bool = False,
+    rules: Iterable[Rule] = (),
+    system: Collection[str] | None = None,
 ) -> list[Operator]:
     """The named operators, in the catalogue's order. A string may list several, with commas.
 
     Those derived from policies are named `kind:rule`, and either half selects them too.
+    The names in `system` are those of system mutants: they are checked here, and planned elsewhere.
     """
     derived = policy_slips(rules)
     usable = _LIVE if live else (*_FROZEN, *derived)
@@ -32,15 +41,24 @@ def select(
     for slip in derived:
         for name in (slip.name, *slip.name.split(":")):
             known.setdefault(name, []).append(slip)
-    listed = [names] if isinstance(names, str) else names
-    wanted = [name.strip() for item in listed for name in item.split(",") if name.strip()]
+    if system is None:
+        from muteval.operators.system.catalogue import families  # it imports this catalogue
+
+        system = families()
+    wanted = named(names)
     for name in wanted or [""]:
+        if name in system:
+            if live:
+                continue
+            raise InputError(
+                f"{name} needs a suite and --live: only a live model can answer a changed request"
+            )
         if name not in known:
-            raise InputError(unknown("operator", name, known))
+            raise InputError(unknown("operator", name, [*known, *system]))
         if known[name][0] not in usable:
             raise InputError(
                 f"{name} is a slip written into the recorded steps, so it runs only without --live"
                 if live
                 else f"{name} needs a suite and --live: frozen, the agent would go on using the old value"
             )
-    return [operator for operator in usable if any(operator in known[name] for name in wanted)]
+    return [operator for operator in usable if any(operator in known.get(name, ()) for name in wanted)]

@@ -174,7 +174,7 @@ class Replay(Session):
 
     @property
     def _diverged(self) -> bool:
-        return self.delivered or self._rewritten or self._afresh
+        return self.delivered or self._rewritten or self._afresh or bool(self._live and self._live.departs)
 
     def _tape(self, recording: Recording | None, wanted: Callable[[Event], bool]) -> Tape:
         events = enumerate(recording.events if recording else ())

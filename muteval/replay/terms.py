@@ -26,6 +26,7 @@ class Live:
     stored: Recording | None  # an earlier continuation, replayed before the model is asked
     spend: Callable[[], None]  # called before each real model call; raises when none is left
     afresh: bool = False  # the model is asked from the first request on, and only tools are replayed
+    departs: bool = False  # the case is changed, so a request that the recording lacks is not stale
 
 
 @dataclass

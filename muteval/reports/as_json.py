@@ -19,6 +19,7 @@ VERSION = 1
 
 def render(report: Report, gate: Mapping[str, Any] | None = None) -> bytes:
     results, scored = report.results, report.status == "scored"
+    reasons = {one.id: results.accepted[one.id].reason for one in report.accepted}
     document: dict[str, Any] = {
         "version": VERSION,
         "status": report.status,
@@ -61,7 +62,9 @@ def render(report: Report, gate: Mapping[str, Any] | None = None) -> bytes:
         "reused": results.reused,
         "coping": report.coping,
         "survivors": [one.id for one in report.survivors],
-        "mutants": [_mutant(one) for one in results.mutants],
+        "accepted": [one.id for one in report.accepted],
+        "stale_accepted": report.stale_acceptances,
+        "mutants": [_mutant(one) | {"accepted": reasons.get(one.id)} for one in results.mutants],
     }
     if results.shard:
         document["shard"] = results  # all that a merge needs

@@ -5,19 +5,21 @@ import textwrap
 from collections import Counter, defaultdict
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import get_args
 
 from rich.cells import cell_len
 from rich.console import Console
 
 from muteval.plan import Forecast
-from muteval.results import CARRIED_ON, MutantResult, Place, Results
+from muteval.results import CARRIED_ON, MutantResult, Part, Place, Results, SystemChange
 from muteval.scoring import Report
 from muteval.statistics import Rate
-from tracelint.kit import built_in_rules, printable
+from tracelint.kit import built_in_rules, printable, shorten
 
 _LISTED = 10
 _WIDTH = 100  # columns
-_KIND_TITLES = {"side_effecting": "side-effecting", "read_only": "read-only", "undeclared": "undeclared"}
+_TOOL_TITLES = {"side_effecting": "side-effecting", "read_only": "read-only", "undeclared": "undeclared"}
+_KIND_TITLES = _TOOL_TITLES | {part: part for part in get_args(Part)}
 _RISK_STYLES = {"high": "bold red", "medium": "yellow", "low": "cyan"}
 
 Line = tuple[str, str]  # a text and its style
@@ -27,7 +29,7 @@ def show(report: Report, failed_gates: Sequence[str] = ()) -> None:
     figures = [_evals, _operators, _matrix, _false_alarms, _survivors] if report.status == "scored" else []
     if report.status == "too_few_mutants":
         figures = [_survivors]
-    sections = [section(report) for section in (*figures, _coping, _reactions, _set_aside)]
+    sections = [section(report) for section in (*figures, _coping, _reactions, _noise, _set_aside)]
     _print(*sections, [*_summary(report), *((f"Gate failed: {gate}", "bold red") for gate in failed_gates)])
 
 
@@ -36,20 +38,46 @@ def show_mutants(mutants: Iterable[MutantResult]) -> None:
 
 
 def show_list(mutants: Sequence[MutantResult]) -> None:
-    rows = ([m.id, m.verdict.state, _fault(m.operator, m.variant), m.tool, m.place.run] for m in mutants)
+    rows = (
+        [
+            m.id,
+            _state(m),
+            _fault(m.operator, m.variant),
+            _target(m.tool, m.system.description if m.system else None),
+            m.place.run,
+        ]
+        for m in mutants
+    )
     _print(
-        _table(f"Mutants: {len(mutants)}", ["id", "state", "operator", "tool", "run"], rows, words=range(5))
+        _table(f"Mutants: {len(mutants)}", ["id", "state", "operator", "target", "run"], rows, words=range(5))
     )
 
 
 def show_forecast(mutants: Sequence[Forecast], results: Results) -> None:
-    rows = ([m.id, _fault(m.operator, m.variant), m.tool, m.place.run, m.model_calls] for m in mutants)
+    rows = (
+        [
+            *(m.id, _fault(m.operator, m.variant), _target(m.tool, m.change)),
+            *(m.place.run if m.cases == 1 else f"{m.cases} cases", m.model_calls),
+        ]
+        for m in mutants
+    )
     calls = sum(one.model_calls for one in mutants)
     expected = f"about {calls}; each retry by the agent adds one" if calls else "0"
     _print(
-        _table("Dry run", ["id", "operator", "tool", "run", "model calls"], rows, words=range(4)),
+        _table("Dry run", ["id", "operator", "target", "run", "model calls"], rows, words=range(4)),
         _red_runs(results),
+        _listing("Notes", results.notes),
         [(f"Mutants: {len(mutants)}. Expected model calls: {expected}.", "bold")],
+    )
+
+
+def _target(tool: str, change: str | None) -> str:
+    return f"{tool}: {shorten(change, 50)}" if change else tool
+
+
+def _state(mutant: MutantResult) -> str:
+    return (
+        f"{mutant.verdict.state} (flaky)" if mutant.system and mutant.system.flaky else mutant.verdict.state
     )
 
 
@@ -128,7 +156,7 @@ def _wrapped(text: str, style: str) -> Iterator[Line]:
 
 
 def _evals(report: Report) -> Iterator[Line]:
-    kinds = list(report.by_kind)
+    kinds = [kind for kind in report.by_kind if kind in _TOOL_TITLES]  # no eval is meant for a system mutant
     reporters = [one for one in report.evals if one.faults_seen is not None and not one.false_alarms.hits]
     judges = [
         one for one in report.evals if one not in reporters and (one.exercised or one.false_alarms.hits)
@@ -248,7 +276,9 @@ def _survivors(report: Report) -> Iterator[Line]:
         more = f", and {len(alike) - 1} more" if len(alike) > 1 else ""
         yield f"  {first.severity}: {first.operator} on {first.tool}{more}", _RISK_STYLES[first.severity]
         yield f"    mutant  {first.id} at {_where(first.place)}", ""
-        for label, text in (("result", first.injected), ("reply", first.reply), ("fix", first.fix)):
+        change = first.system and first.system.description
+        facts = {"change": change, "result": first.injected, "reply": first.reply, "fix": first.fix}
+        for label, text in facts.items():
             if text is not None:
                 yield f"    {label:<7} {text or '(empty)'}", ""
     if rest := sum(map(len, ranked[_LISTED:])):
@@ -297,15 +327,31 @@ def _reactions(report: Report) -> Iterator[Line]:
         yield from _diff(one.diff[:_LISTED], "    ")
 
 
+def _noise(report: Report) -> Iterator[Line]:
+    system = [(one, one.system) for one in report.results.mutants if one.system]
+    flaky = [
+        f"{one.id}  {one.verdict.state}: {one.operator}, {change.description}"
+        for one, change in system
+        if change.flaky
+    ]
+    yield from _listing(f"Flaky, since their repeats disagreed: {len(flaky)}", flaky)
+    excused = Counter(name for _, change in system for name in change.by_chance)
+    yield from _listing(
+        "No kill where the baseline's own repeats fail too",
+        [f"{printable(name)}: on {count} mutants" for name, count in excused.most_common()],
+    )
+
+
 def _diff(lines: Iterable[str], indent: str) -> Iterator[Line]:
     return ((indent + line, {"-": "red", "+": "green"}.get(line[:1], "dim")) for line in lines)
 
 
 def _mutant(mutant: MutantResult) -> Iterator[Line]:
     verdict = mutant.verdict
-    yield f"{mutant.id}: {_fault(mutant.operator, mutant.variant)} on {mutant.tool}: {verdict.state}", "bold"
+    yield f"{mutant.id}: {_fault(mutant.operator, mutant.variant)} on {mutant.tool}: {_state(mutant)}", "bold"
     facts = {
         "at": f"{_where(mutant.place)}, step {mutant.step}",
+        **(_system_facts(mutant.system, mutant.place) if mutant.system else {}),
         "the agent": mutant.coping,
         "killed by": ", ".join(verdict.killed_by),
         "warned by": ", ".join(name for name in verdict.caught_by if name not in verdict.killed_by),
@@ -315,9 +361,23 @@ def _mutant(mutant: MutantResult) -> Iterator[Line]:
         "fix": mutant.fix,
     }
     yield from ((f"  {label:<13}{printable(text)}", "") for label, text in facts.items() if text)
+    if mutant.system:
+        yield f"Change to {mutant.tool}", "bold"
+        yield from _diff(mutant.system.diff, "  ")
     if mutant.diff:
         yield "Diff from the baseline", "bold"
         yield from _diff(mutant.diff, "  ")
+
+
+def _system_facts(change: SystemChange, place: Place) -> dict[str, str]:
+    named = f", decided by {', '.join(change.deciding[:_LISTED])}" if change.deciding else ""
+    more = f" and {len(change.deciding) - _LISTED} more" if change.deciding[_LISTED:] else ""
+    return {
+        "at": _where(place),
+        "change": change.description,
+        "cases": f"{change.cases}{named}{more}",
+        "by chance": ", ".join(change.by_chance),
+    }
 
 
 def _red_runs(results: Results) -> Iterator[Line]:
@@ -330,11 +390,17 @@ def _red_runs(results: Results) -> Iterator[Line]:
 def _agent_summary(report: Report) -> Iterator[Line]:
     results = report.results
     ran = [one for one in results.mutants if one.coping]
-    if not ran:
+    system = Counter(one.verdict.state for one in results.mutants if one.system)
+    if not (ran or system):
         return
     reused = f" Replays reused from .muteval: {results.reused}." if results.reused else ""
     yield f"Replay: {'live' if results.live else 'frozen'}. Model calls: {results.model_calls}.{reused}", ""
-    if results.live or any(one.coping != CARRIED_ON for one in ran):
+    if system:
+        states = ", ".join(f"{state} {count}" for state, count in system.most_common())
+        times = f"{results.repeats} times" if results.repeats > 1 else "once"
+        inert = " Inert ones changed nothing, and are outside the score." if system["inert"] else ""
+        yield f"System mutants, played {times} a case: {states}.{inert}", ""
+    if any(results.live or one.coping != CARRIED_ON for one in ran):
         ways = Counter(one.coping for one in ran if one.coping)
         yield f"The agent, on {len(ran)} faults: {_ways(ways)}.", "bold"
     changed = [one for one in ran if one.verdict.state == "killed" and one.coping != CARRIED_ON]
@@ -350,6 +416,7 @@ def _agent_summary(report: Report) -> Iterator[Line]:
 def _set_aside(report: Report) -> Iterator[Line]:
     results = report.results
     yield from _red_runs(results)
+    yield from _listing("Notes", results.notes)
     yield from _listing(
         "Faults left out, because the recording makes them harmless",
         [f"{count}: {reason}" for reason, count in results.harmless.items()],
@@ -371,6 +438,10 @@ def _summary(report: Report) -> Iterator[Line]:
     green = results.runs - len(results.red_runs)
     yield f"Runs: {results.runs}, of which {green} green. Mutants: {len(results.mutants)}{drawn}.", ""
     yield from _agent_summary(report)
+    if report.accepted:
+        yield f"Accepted survivors: {len(report.accepted)}. They count in the score, and are not listed.", ""
+    for id, why in report.stale_acceptances.items():
+        yield f"Stale acceptance {id}: {why}. Drop it with `muteval accept --remove {id}`.", "yellow"
     if report.score is None:
         yield f"No score: {report.reason}.", "bold" if report.status == "partial" else "bold red"
         return
@@ -381,7 +452,7 @@ def _summary(report: Report) -> Iterator[Line]:
         "bold",
     )
     for kind, rate in report.by_kind.items():
-        yield f"  {_KIND_TITLES[kind]} tools: {_rate(rate)}", ""
+        yield f"  {_KIND_TITLES[kind]} {'tools' if kind in _TOOL_TITLES else 'mutants'}: {_rate(rate)}", ""
     if warned := sum(bool(one.verdict.caught_by) for one in report.survivors):
         yield f"  {warned} of the {len(report.survivors)} survivors drew a finding too mild to fail CI", ""
     if report.false_alarms.total:

@@ -1,0 +1,1 @@
+"""System mutants: one change to the prompt, the retrieved context or the model, played live."""

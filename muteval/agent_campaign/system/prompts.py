@@ -1,0 +1,102 @@
+"""Finds the system prompts of a baseline, and turns a change to one into a rewrite of the requests."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import cache, lru_cache, partial
+from typing import Any, NamedTuple
+
+from muteval.agent_campaign.baselines import Baseline
+from muteval.bare_prompt import read_bare_prompt, require_slots
+from muteval.operators.sites import sites
+from muteval.operators.system import Change, PromptOperator, Scope
+from muteval.proxy import Api, dialects
+from muteval.proxy.dialects import Body
+from muteval.replay.matching import masked
+from muteval.replay.terms import Rewrite
+from muteval.suite import Suite
+from tracelint.kit import Redactor, Run
+
+_SHORTEST_INSERT = 16  # a shorter text of a case may stand in the prompt by coincidence
+
+
+class Edit(NamedTuple):
+    prompt: str
+    change: Change
+    rewrite: Rewrite
+
+
+class _Place(NamedTuple):
+    scope: Scope
+    at: int  # among the operator's changes
+
+
+class Prompts:
+    def __init__(self, suite: Suite, scope: Scope, redactor: Redactor) -> None:
+        self._suite, self._scope = suite, scope
+        self._bare = read_bare_prompt(suite.document)
+        self._steady = cache(lambda text: masked(suite.mask, redactor.text(text)))
+        self._changes = lru_cache(maxsize=64)(_changes)
+        self._scopes: dict[str, dict[str, Scope]] = {}
+
+    def edits(self, operator: PromptOperator, baseline: Baseline) -> Iterator[Edit]:
+        """Each change once, even if the run has several prompts that it fits."""
+        if bare := self._bare:  # its template is known, so that is changed, and then filled in
+            for change in self._changes(operator, bare.template, self._scope):
+                changed = replace(bare, template=change.new)
+                require_slots(changed, [baseline.case], self._suite.document["custom_operators"])
+                yield Edit(bare.template, change, partial(_with_prompt, changed.system(baseline.case)))
+            return
+        found: dict[str, tuple[str, Change, dict[str, _Place]]] = {}
+        for prompt, scope in self._prompts(baseline).items():
+            for at, change in enumerate(self._changes(operator, prompt, scope)):
+                _, _, places = found.setdefault(change.key, (prompt, change, {}))
+                places[self._steady(prompt)] = _Place(scope, at)
+        for key, (prompt, change, places) in found.items():
+            yield Edit(prompt, change, partial(self._rewrite, operator, key, places))
+
+    def _prompts(self, baseline: Baseline) -> dict[str, Scope]:
+        """What the agent copied into a prompt filled a placeholder, and is no instruction."""
+        if (case := baseline.case)["id"] not in self._scopes:
+            results = [site.payload.value for site in sites(Run(baseline.trace, self._suite.contracts))]
+            given = dict.fromkeys(_texts([case.get("input"), case.get("context"), *results]))
+            prompts = dict.fromkeys(dialects.system_prompt(*one) for one in requests(baseline))
+            self._scopes[case["id"]] = {
+                prompt: replace(self._scope, filled=tuple(text for text in given if text in prompt))
+                for prompt in prompts
+                if prompt
+            }
+        return self._scopes[case["id"]]
+
+    def _rewrite(
+        self, operator: PromptOperator, key: str, places: Mapping[str, _Place], api: Api, body: Body
+    ) -> Body:
+        """Changes the prompt as it is sent, since the recorded one is redacted and may hold an old date."""
+        prompt = None if api == "other" else dialects.system_prompt(api, body)
+        if prompt is None or (place := places.get(self._steady(prompt))) is None:
+            return body
+        changes = self._changes(operator, prompt, place.scope)
+        # The key of a sentence that holds a date or a secret is not the recorded one.
+        fitting = [one for one in changes if one.key == key] or changes[place.at : place.at + 1]
+        return _with_prompt(fitting[0].new, api, body) if fitting else body
+
+
+def requests(baseline: Baseline) -> Iterator[tuple[Api, Body]]:
+    for event in baseline.recording.events:
+        if event["type"] == "model" and event["api"] != "other":
+            yield event["api"], event["request"]
+
+
+def _changes(operator: PromptOperator, prompt: str, scope: Scope) -> list[Change]:
+    return list(operator(prompt, scope))
+
+
+def _with_prompt(prompt: str, api: Api, body: Body) -> Body:
+    return dialects.with_system_prompt(api, body, prompt)
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _texts(item)
+    elif isinstance(value, str) and len(value.strip()) >= _SHORTEST_INSERT:
+        yield value.strip()
