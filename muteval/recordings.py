@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import secrets
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -11,7 +12,6 @@ from itertools import groupby, islice
 from pathlib import Path
 from typing import Any, Self
 
-from muteval.atomic import write_whole
 from tracelint import InputError, Trace
 from tracelint.kit import Record, escape_json, read_records, recording_format
 

@@ -1,14 +1,13 @@
 """The committed files that scores are compared with."""
 
-import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
 
-from muteval.atomic import write_whole
+from muteval.recordings import write_whole
 from tracelint import InputError
-from tracelint.kit import escape_json, file_schema, load_document
+from tracelint.kit import file_schema, load_document
 
 VERSION = 1
 FOLDER = "muteval-baselines"
@@ -55,7 +54,7 @@ def load(path: Path | None, kind: Kind) -> dict[str, Any] | None:
 
 def save(path: Path, kind: Kind, content: Mapping[str, Any]) -> None:
     document = {"format": _FORMAT, "version": VERSION, "score": kind} | _sorted(dict(content))
-    write_whole(path, f"{escape_json(json.dumps(document, indent=2, ensure_ascii=False))}\n".encode())
+    write_whole(path, document)
 
 
 def _sorted(value: Any) -> Any:

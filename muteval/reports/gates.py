@@ -1,4 +1,4 @@
-"""A gate's outcome as plain text, JSON, JUnit XML, Markdown and a badge. All text goes through `printable`."""
+"""A gate as plain text, JSON, JUnit XML, Markdown and a badge. All text goes through `printable`."""
 
 import json
 import re

@@ -212,7 +212,7 @@ def test_a_judge_waits_for_the_checks_and_its_versions_are_never_compared(answer
     with ScriptedModel(lambda talk: '{"reason": "It is.", "verdict": "pass"}') as judge:
 
         def judged(name, **options):
-            evals = [{"contains": "thanks"}, {"rubric": "It is kind."}]
+            evals = [{"contains": "thanks"}, {"judge": {"rubric": "It is kind."}}]
             more = {"evals": evals, "judge": {"model": name, "base_url": judge.url}}
             return answering(answers, None, more, layers=3, **options)
 
