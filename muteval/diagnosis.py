@@ -139,6 +139,7 @@ def recording_concerns(suite: Suite, recordings: Sequence[Recording]) -> Iterato
 
 def _replays(suite: Suite, recordings: Sequence[Recording]) -> Iterator[Part]:
     evals = resolve(suite.evals, suite.project, suite.linter())
+    evals = [one for one in evals if one.layer != "judge"]  # their verdicts come later, and cost calls
     cases = {case["id"]: case for case in suite.cases}
     with Harness(suite) as harness:
         for recording in recordings:

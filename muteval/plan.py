@@ -39,6 +39,7 @@ class Forecast(NamedTuple):
     model_calls: int = 0
     change: str | None = None  # of a system mutant
     cases: int = 1
+    judge_calls: int = 0  # not yet recorded; among `model_calls` if the judges may be asked
 
 
 @dataclass(frozen=True, slots=True)

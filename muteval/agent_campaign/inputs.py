@@ -6,7 +6,7 @@ import time
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from muteval import stamps
+from muteval import judges, stamps
 from muteval.agent_campaign.replays import continuations_of
 from muteval.suite import Suite
 from tracelint.kit import load_settings
@@ -57,7 +57,7 @@ class Inputs:
                 if "bin" not in path.parent.parts[-1:]:
                     folders.add(path if path.is_dir() else path.parent)
         for folder in folders:
-            found = stamps.files_in(folder, [continuations_of(suite)])
+            found = stamps.files_in(folder, [continuations_of(suite), judges.calls_of(suite)])
             yield from (path for path in found if path != self._report and not stamps.is_output(path))
 
 

@@ -21,24 +21,27 @@ def probe(
         Path | None, typer.Option(metavar="FILE", help="Compare the judges with this labelled worksheet.")
     ] = None,
     sample: Annotated[int, typer.Option(min=1, help="The most answers a judge to repeat or export.")] = 50,
+    max_drop: reporting.MaxDrop = 2,
     ask_judges: reporting.AskJudges = False,
     max_calls: Annotated[int | None, typer.Option(min=0, help="Make at most this many model calls.")] = None,
     json_path: reporting.JsonPath = None,
 ) -> None:
-    """Audit the evals: how far the judges can be trusted, which evals add nothing, and whether the cases suffice.
+    """Audit the evals: the judges' reliability, evals that add nothing, and the number of cases.
 
     Only --repeats and --ask-judges call a model. Exit 2: part of the audit could not be made.
 
     Example: muteval probe --repeats 5 --labels labels.csv
     """
+    from muteval.gate.outcome import check_max_drop
     from muteval.probe.findings import Request, examine
     from muteval.reports import probe as report
     from muteval.suite import load_suite
 
+    check_max_drop(max_drop)
     suite = load_suite(config)
     recordings = map(suite.recording_of, suite.cases)
     reporting.check_json_path(json_path, [suite.path, suite.contracts_path, labels, *recordings])
-    findings = examine(suite, Request(2.0, repeats or 0, sample, export, labels, ask_judges, max_calls))
+    findings = examine(suite, Request(max_drop, repeats or 0, sample, export, labels, ask_judges, max_calls))
     if json_path:
         reporting.write_json(json_path, report.as_json(findings))
     if str(json_path) != "-":

@@ -6,18 +6,18 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from muteval.evals import Eval, unscoped
+from muteval.evals import Case, Eval, unscoped
 from muteval.judges.bench import Bench, calls_of
 from muteval.judges.judge import Judge, read_judge
 from muteval.models import Spend
 from muteval.recordings import load
-from tracelint import InputError
+from tracelint import InputError, Trace
 from tracelint.kit import printable
 
 if TYPE_CHECKING:
     from muteval.suite import Suite
 
-__all__ = ["Bench", "Judge", "among", "bind", "calls_of", "read_judge"]
+__all__ = ["Bench", "Judge", "among", "bind", "calls_of", "held_to", "read_judge"]
 _VENDOR_OR_DATE = re.compile(r"^.*/|-(\d{4}-\d\d-\d\d|\d{8}|latest)$|:latest$")
 
 
@@ -41,12 +41,19 @@ def bind(evals: Iterable[Eval], suite: "Suite", spend: Spend, offline: bool = Fa
     return bench
 
 
+def held_to(baseline: Trace, case: Case, evals: Iterable[Eval]) -> Case:
+    """The case with the baseline's context, so that a judge does not take a mutated one for the truth."""
+    bench = next((judge.bench for judge in among(evals)), None)
+    return {**case, "context": bench.context(baseline, case)} if bench and bench.retrieval else case
+
+
 def _family(model: str) -> str:
     return _VENDOR_OR_DATE.sub("", model.lower())
 
 
 def _agent_models(suite: "Suite") -> Iterator[str]:
-    if isinstance(declared := suite.document["agent"]["model"].value, str):
+    model = suite.document["model"]  # of a bare prompt
+    if isinstance(declared := (model["name"].value or model.value), str):
         yield declared
     for case in suite.cases:
         with suppress(InputError):  # whatever replays the recording reports that

@@ -4,15 +4,17 @@ import json
 import os
 import threading
 from collections.abc import Iterator
+from contextlib import contextmanager
 from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from muteval.evals import EvalError
+from muteval.evals import Case, EvalError
 from muteval.judges.prompting import Ruling, read_ruling
 from muteval.models import Spend
-from muteval.recordings import write_whole
-from tracelint.kit import Redactor, load_document, printable, shorten
+from muteval.recordings import write_document
+from tracelint import Trace
+from tracelint.kit import Redactor, Run, as_text, load_document, printable, shorten
 
 if TYPE_CHECKING:
     from muteval.judges.judge import Judge
@@ -37,14 +39,24 @@ class Bench:
     """Shared by the judges of one run. Equal material is ruled on once, whichever run has it."""
 
     def __init__(self, suite: "Suite", spend: Spend, offline: bool) -> None:
-        self.contracts = suite.contracts
-        self.unrecorded: set[Path] | None = None  # a dry run lists here what it would ask
-        self._folder, self._spend, self._offline = calls_of(suite), spend, offline
+        self._contracts = suite.contracts
+        marked = {name for name, contract in suite.contracts.tools.items() if contract.retrieval}
+        self.retrieval = marked | {tool.value for tool in suite.document["retrieval"]}
+        self._unrecorded: set[str] | None = None
+        self._folder, self._spend, self.offline = calls_of(suite), spend, offline
         env = {**os.environ, **suite.env}
         key = env.get(suite.document["judge"]["key_env"].value or "", "").strip()
         self.redactor = Redactor(suite.redact, env, [key] if len(key) >= 12 else [])  # not "ollama"
         self._known: dict[Path, Ruling] = {}
         self._lock = threading.Lock()
+
+    def context(self, trace: Trace, case: Case) -> list[str]:
+        """The case's own comes first. A failed or repeated retrieval adds nothing, so a retry is free."""
+        if (given := case.get("context")) is not None:
+            return [as_text(one) for one in (given if isinstance(given, list) else [given])]
+        calls = Run(trace, self._contracts).calls if self.retrieval else ()
+        found = (call.payload for call in calls if call.name in self.retrieval and not call.failed)
+        return list(dict.fromkeys(payload.text for payload in found if payload))
 
     def rule(self, judge: "Judge", material: dict[str, Any], fresh: bool) -> Ruling:
         """A fresh ruling neither reads nor changes the record. `material` is already redacted."""
@@ -57,23 +69,32 @@ class Bench:
                 return self._known[path]
             if path.is_file():
                 ruling = _load(path).ruling
-            elif self.unrecorded is not None:
-                self.unrecorded.add(path)
+            elif self._unrecorded is not None:
+                self._unrecorded.add(digest)
                 return Ruling(True)
             else:
                 ruling = self._ask(judge, material)
                 head = {"format": FORMAT, "version": VERSION, "judge": judge.name}
                 head |= {"criterion": self.redactor.text(judge.criterion), "judge_version": judge.version}
                 verdict = {"verdict": "pass" if ruling.passed else "fail", "reason": ruling.reason}
-                write_whole(path, head | {"material": material} | verdict)
+                write_document(path, head | {"material": material} | verdict)
             self._known[path] = ruling
             return ruling
+
+    @contextmanager
+    def only_counting(self) -> Iterator[set[str]]:
+        """For a dry run: a verdict that is not recorded is noted, and taken for a pass."""
+        self._unrecorded = set()
+        try:
+            yield self._unrecorded
+        finally:
+            self._unrecorded = None
 
     def recorded(self) -> Iterator[Recorded]:
         return map(_load, sorted(self._folder.glob("*.json")))
 
     def _ask(self, judge: "Judge", material: dict[str, Any]) -> Ruling:
-        if self._offline:
+        if self.offline:
             raise EvalError(
                 "no verdict is recorded for this answer, and a frozen run calls no model; "
                 "record it with --ask-judges"

@@ -10,8 +10,8 @@ from muteval.judges.bench import Bench
 from muteval.judges.prompting import SHIPPED, Prompt, Ruling
 from muteval.models import Model
 from muteval.proxy.upstream import origin
-from tracelint import Contracts, InputError, Message, Trace
-from tracelint.kit import Node, Run, as_text, printable, shorten, unknown
+from tracelint import InputError, Message, Trace
+from tracelint.kit import Node, as_text, printable, shorten, unknown
 
 MAX_MATERIAL = 1_000_000  # characters
 _ASKS = {
@@ -29,7 +29,6 @@ class Judge:
     model: Model
     prompt: Prompt
     needs_context: bool
-    retrieval: tuple[str, ...]  # the tools whose results are context
     bench: Bench | None = field(default=None, repr=False)
     layer: Layer = "judge"
     reads_steps = False  # it grades the answer, so it is spared the controls that stop short
@@ -45,7 +44,7 @@ class Judge:
         return printable(f"{self.prompt.version} on {self.model.name}{warmth}")
 
     def applies(self, case: Case) -> bool:
-        return not self.needs_context or bool(self.retrieval) or case.get("context") is not None
+        return not self.needs_context or case.get("context") is not None or bool(self._bound.retrieval)
 
     def judge(self, trace: Trace, case: Case) -> Iterable[Objection]:
         ruling = self.rule(self.material(trace, case))
@@ -57,35 +56,28 @@ class Judge:
 
     def material(self, trace: Trace, case: Case) -> dict[str, Any]:
         """All that the model is shown of a run, redacted."""
-        assert self.bench, "judges.bind comes first"
         asked = (step.content for step in trace.steps if isinstance(step, Message) and step.role == "user")
         question = as_text(case["input"]) if case.get("input") is not None else "\n\n".join(asked)
-        context = context_of(trace, case, self.retrieval, self.bench.contracts)
+        context = self._bound.context(trace, case)
         if sum(map(len, (question, *context, trace.answer))) > MAX_MATERIAL:
             raise EvalError(f"the run is over {MAX_MATERIAL:,} characters, the limit for a judge")
         shown = {"context": context} if context or self.needs_context else {}
-        clean: dict[str, Any] = self.bench.redactor.data(
+        clean: dict[str, Any] = self._bound.redactor.data(
             {"question": question, **shown, "answer": trace.answer}
         )
         return clean
 
     def rule(self, material: dict[str, Any], fresh: bool = False) -> Ruling:
-        assert self.bench, "judges.bind comes first"
         try:
-            return self.bench.rule(self, material, fresh)
+            return self._bound.rule(self, material, fresh)
         except EvalError as error:
             raise EvalError(f"the judge {self.name}: {error}") from error
 
-
-def context_of(trace: Trace, case: Case, retrieval: Sequence[str], contracts: Contracts) -> list[str]:
-    """The case's own comes first. A failed or repeated retrieval adds nothing, so a retry costs no call."""
-    if (given := case.get("context")) is not None:
-        return [as_text(one) for one in (given if isinstance(given, list) else [given])]
-    calls = Run(trace, contracts).calls if retrieval else ()
-    found = (
-        call.payload.text for call in calls if call.name in retrieval and call.payload and not call.failed
-    )
-    return list(dict.fromkeys(found))
+    @property
+    def _bound(self) -> Bench:
+        if self.bench is None:
+            raise InputError(f"the judge {self.name} works only in a run of its suite")
+        return self.bench
 
 
 def read_judge(node: Node, document: Node) -> Judge:
@@ -105,15 +97,9 @@ def read_judge(node: Node, document: Node) -> Judge:
     if not path.is_file():
         raise node["prompt"].error(f"the prompt {own} is not a file")
     name = f'{kind}("{shorten(rubric, 60)}")' if rubric else path.stem if own else kind
-    retrieval = tuple(tool.value for tool in document["retrieval"])
     criterion = f"{_ASKS[kind]} {rubric or (own if kind == 'rubric' else '')}".strip()
     return Judge(
-        printable(name),
-        criterion,
-        _model(document, node),
-        Prompt.load(path, rubric),
-        kind != "rubric",
-        retrieval,
+        printable(name), criterion, _model(document, node), Prompt.load(path, rubric), kind != "rubric"
     )
 
 

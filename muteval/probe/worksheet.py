@@ -67,7 +67,7 @@ def _rows(path: str) -> Iterator[tuple[int, str, str]]:
     if len(text) > _MAX_CHARACTERS:
         raise InputError(f"is over {_MAX_CHARACTERS // 2**20} MiB, the limit for a worksheet", path)
     for delimiter in ",;\t":
-        sheet = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+        sheet = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
         header = None
         try:
             headings = ([cell.strip().lower() for cell in row] for row in sheet if sheet.line_num <= 10)

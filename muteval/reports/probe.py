@@ -66,7 +66,7 @@ def _matrix(audit: MatrixAudit) -> Iterator[str]:
     yield f"Kill matrix ({audit.mutants} mutants of the last campaign)"
     yield from (f"  never fails  {name}" for name in audit.never_fail)
     for one in audit.redundant:
-        yield f"  redundant    {one.eval}: all its kills ({one.kills}) are shared with {', '.join(one.covered_by)}"
+        yield f"  redundant    {one.eval}: its kills ({one.kills}) are covered by {', '.join(one.covered_by)}"
     if audit.never_fail or audit.redundant:
         yield "  These are candidates: an eval may guard against a fault that no mutant makes."
     else:
@@ -75,7 +75,7 @@ def _matrix(audit: MatrixAudit) -> Iterator[str]:
 
 def _cases(count: CaseCount) -> Iterator[str]:
     yield f"Cases ({count.cases})"
-    yield f"  One case is worth {100 / count.cases:.3g} points; the gate blocks on a drop over {count.max_drop:g}."
+    yield f"  One case is worth {100 / count.cases:.3g} points, and the gate allows {count.max_drop:g}."
     if count.noise:
         yield f"  The judges alone change about {count.noise:.0%} of the cases between two runs."
     if count.needed is None:
