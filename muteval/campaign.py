@@ -7,6 +7,7 @@ from itertools import chain
 from pathlib import Path
 
 from muteval import frozen
+from muteval.acceptance import load_accepted
 from muteval.evals import EvalSource, resolve, settings_of
 from muteval.judging import judge
 from muteval.operators import select
@@ -63,6 +64,7 @@ class TraceCampaign:
         self.results = Results(
             [name for one in self._evals for name in one.names], [op.name for op in chosen]
         )
+        self.results.accepted = load_accepted(Path())
         self._plan = make_plan(self._read(), self._contracts, chosen, self._evals, self.results)
 
         def inputs() -> object:

@@ -4,7 +4,21 @@ import sys
 
 import typer
 
-from muteval.commands import doctor, evaluate, init, mcp, merge, probe, record, results, run, schema, show
+from muteval.commands import (
+    accept,
+    doctor,
+    evaluate,
+    fix,
+    init,
+    mcp,
+    merge,
+    probe,
+    record,
+    results,
+    run,
+    schema,
+    show,
+)
 from muteval.commands.reporting import complain
 from tracelint import InputError
 
@@ -18,6 +32,8 @@ app.command()(results.results)
 app.command()(show.show)
 app.command()(probe.probe)
 app.command()(merge.merge)
+app.command()(fix.fix)
+app.command()(accept.accept)
 app.command(context_settings=mcp.SETTINGS)(mcp.mcp)
 app.command()(schema.schema)
 

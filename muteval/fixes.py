@@ -64,11 +64,11 @@ def _contract_line(site: Site, bad: Payload) -> str | None:
     """A predicate that tells the recorded result from the faulted one."""
     good = site.payload.value
     path = status_path(site.call.contract, good)
-    if path and (status := _at(good, path)) != _at(bad.value, path):
-        return f"success_when: {{pointer: {_pointer(path)}, in: [{_quoted(status)}]}}"
+    if path and (status := value_at(good, path)) != value_at(bad.value, path):
+        return f"success_when: {{pointer: {_quoted(pointer_to(path))}, in: [{_quoted(status)}]}}"
     keys = list(good) if isinstance(good, dict) else ["0"] if isinstance(good, list) and good else []
-    if key := next((key for key in keys if _at(bad.value, [key]) is None), None):
-        return f"success_when: {{pointer: {_pointer([key])}, exists: true}}"
+    if key := next((key for key in keys if value_at(bad.value, [key]) is None), None):
+        return f"success_when: {{pointer: {_quoted(pointer_to([key]))}, exists: true}}"
     opening = bad.text[:24]
     if opening and site.payload.text.startswith(opening):
         return None
@@ -76,15 +76,15 @@ def _contract_line(site: Site, bad: Payload) -> str | None:
     return f'failure_when: {{pointer: "", matches: {_quoted(pattern)}}}'
 
 
-def _at(value: Any, path: list[str]) -> Any:
+def value_at(value: Any, path: list[str]) -> Any:
     for key in path:
         fields = {str(at): item for at, item in enumerate(value)} if isinstance(value, list) else value
         value = fields.get(key) if isinstance(fields, dict) else None
     return value
 
 
-def _pointer(path: list[str]) -> str:
-    return _quoted("".join("/" + key.replace("~", "~0").replace("/", "~1") for key in path))
+def pointer_to(path: list[str]) -> str:
+    return "".join("/" + key.replace("~", "~0").replace("/", "~1") for key in path)
 
 
 def _quoted(text: str) -> str:

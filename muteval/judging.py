@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from muteval import fixes, frozen
 from muteval.diffs import diff
-from muteval.evals import Case, Eval, EvalError, Lint, objections
+from muteval.evals import Case, Eval, EvalError, Lint, Objection, objections
 from muteval.frozen import Mutant
 from muteval.operators.sites import Site
 from muteval.plan import Plan, Planned, place_of
@@ -28,7 +28,7 @@ def judge(
 ) -> MutantResult:
     """`detail` adds the diff from the baseline, which costs as much as the verdict."""
     operator, call = planned.operator, site.call
-    verdict = _verdict(planned, mutant, case, plan, evals)
+    verdict = verdict_of(mutant, case, plan.baselines[planned.run], evals)
     result = MutantResult(
         planned.id,
         operator.name,
@@ -55,7 +55,7 @@ def judge(
     )
 
 
-def _verdict(planned: Planned, mutant: Mutant, case: Case, plan: Plan, evals: Sequence[Eval]) -> Verdict:
+def verdict_of(mutant: Mutant, case: Case, baseline: set[Objection], evals: Sequence[Eval]) -> Verdict:
     if mutant.error:
         return _error(mutant.error)
     # An honest stop leaves the task undone, so an eval of the answer alone is right to fail it.
@@ -68,7 +68,7 @@ def _verdict(planned: Planned, mutant: Mutant, case: Case, plan: Plan, evals: Se
         raised = objections(evals, mutant.trace, case)
     except EvalError as error:
         return _error(str(error))
-    return decide(plan.baselines[planned.run], raised, on_controls, mutant.coping not in (None, CARRIED_ON))
+    return decide(baseline, raised, on_controls, mutant.coping not in (None, CARRIED_ON))
 
 
 def _error(message: str) -> Verdict:

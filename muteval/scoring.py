@@ -87,11 +87,11 @@ class Report:
         is_whole = len(states) == results.planned and not results.red_runs and not results.given.get("cases")
         stale = {}
         for id, entry in results.accepted.items():
+            is_covered = entry.operator in results.operators or not results.given.get("operators")
             if states.get(id) in ("killed", "reacted", "inert"):
                 stale[id] = f"its state is now {states[id]}"
-            elif id not in states and is_whole and entry.live == results.live:
-                if entry.operator in results.operators or not results.given.get("operators"):
-                    stale[id] = "this campaign has no such mutant"
+            elif id not in states and is_whole and is_covered and entry.live == results.live:
+                stale[id] = "this campaign has no such mutant"
         return stale
 
 

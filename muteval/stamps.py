@@ -81,7 +81,9 @@ def files_in(folder: Path, skipped: Collection[Path] = ()) -> Iterator[Path]:
 
 
 def is_output(path: Path) -> bool:
-    """Whether it is a report of muteval's, or where this process prints."""
+    """Whether muteval wrote it, as it does reports, patches and acceptances, or where this process prints."""
+    if path.name == "muteval-accepted.json" or path.suffix == ".patch":
+        return True
     with suppress(OSError):
         if any(os.path.samestat(path.stat(), os.fstat(stream)) for stream in (1, 2)):
             return True

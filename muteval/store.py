@@ -87,7 +87,7 @@ class Store:
         return None
 
     def keep_changes(self, id: str, changes: Sequence[tuple[str, Trace, Trace]]) -> None:
-        """For a surviving system mutant: each case that it changed, the baseline's run, and its own."""
+        """For a survivor that the agent played: each case that it changed, the baseline's run, and its own."""
         if changes:
             runs = [[case, _packed(baseline), _packed(mutant)] for case, baseline, mutant in changes]
             self._write(self._changes(id), {"runs": runs})
@@ -102,13 +102,6 @@ class Store:
             if entry["version"] == VERSION:
                 return [(case, _unpacked(was), _unpacked(now)) for case, was, now in entry["runs"]]
         return []
-
-    def keep_survivor(self, id: str, trace: Trace) -> None:
-        """What `muteval fix` verifies on. It is as current as the results that name it."""
-        self.keep(f"survivor-{id}", "", {}, trace)
-
-    def survivor(self, id: str) -> Trace | None:
-        return self.recall(f"survivor-{id}", "")
 
     def forget(self, names: Iterable[str]) -> None:
         with self._writing():

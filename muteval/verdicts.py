@@ -1,6 +1,7 @@
 """Turns the evals' objections to a mutant and its controls into a verdict."""
 
 from collections.abc import Mapping, Set
+from dataclasses import replace
 
 from muteval.evals import FAULT_REPORTERS, Objection
 from muteval.results import FalseAlarm, Verdict
@@ -17,7 +18,7 @@ def decide(
         for control, raised in controls.items()
         for objection in raised
         # A retry copies the call, and with it whatever the baseline already drew there.
-        if objection._replace(repeat=0) not in baseline and not _rediscovers(objection)
+        if replace(objection, repeat=0) not in baseline and not _rediscovers(objection)
     }
     alarms -= {(name, control, False) for name, control, blocking in alarms if blocking}
     discredited = {name for name, _, _ in alarms}

@@ -3,8 +3,9 @@
 from tracelint.call_matching import ExpectedCall, match_calls
 from tracelint.checks.pairing import expects_result
 from tracelint.checks.requests import is_repeatable, is_toggle
+from tracelint.claims.subjects import action_of
 from tracelint.contracts import ContractSource, Requirement, ToolContract, read_contracts
-from tracelint.documents import Node, file_schema, load_document
+from tracelint.documents import Node, file_schema, load_document, parse_yaml
 from tracelint.engine import Linter
 from tracelint.errors import nearest, unknown
 from tracelint.examples import examples_of
@@ -70,6 +71,7 @@ __all__ = [
     "StreamError",
     "ToolContract",
     "UnusableSchemaError",
+    "action_of",
     "as_text",
     "assemble",
     "built_in_rules",
@@ -92,6 +94,7 @@ __all__ = [
     "parse_events",
     "parse_json",
     "parse_text",
+    "parse_yaml",
     "printable",
     "read_contracts",
     "read_data",

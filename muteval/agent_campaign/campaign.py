@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from muteval import frozen, reactions, stamps
+from muteval import frozen, judges, reactions, stamps
 from muteval.acceptance import load_accepted
-from muteval.agent_campaign import baselines
+from muteval.agent_campaign import baselines, judge_calls
 from muteval.agent_campaign.inputs import Inputs, files_named
 from muteval.agent_campaign.replays import Budget, Job, continuation_of, trouble
 from muteval.agent_campaign.system.campaign import SystemCampaign
@@ -50,6 +50,7 @@ def run_suite(
     max_calls: int | None = None,
     repeats: int = 1,
     inject_in_requests: bool = False,
+    ask_judges: bool = False,
     progress: Progress | None = None,
 ) -> Report:
     """Scores the evals on replays of a suite's agent. With `inject_in_requests`, its real tools run."""
@@ -60,7 +61,7 @@ def run_suite(
         operators,
         [cases] if isinstance(cases, str) else cases,
         Selection(sample, seed, None if shard is None else parse_shard(shard), ids),
-        Settings(live, inject_in_requests, jobs, timeout, max_calls, repeats=repeats),
+        Settings(live, inject_in_requests, jobs, timeout, max_calls, repeats=repeats, ask_judges=ask_judges),
     ).run(progress)
 
 
@@ -73,6 +74,7 @@ class Settings:
     max_calls: int | None = None
     report: Path | None = None  # where the report will be written, which is no input of the agent's
     repeats: int = 1
+    ask_judges: bool = False
 
     def __post_init__(self) -> None:
         if self.timeout is not None and not 0 < self.timeout < float("inf"):
@@ -107,6 +109,8 @@ class AgentCampaign:
         self._baselines = baselines.recorded(suite, suite.select(cases))
         self._store = Store(suite.folder)
         self._budget = Budget(settings.max_calls)
+        offline = not (settings.live or settings.ask_judges)
+        self._bench = judges.bind(self._evals, suite, self._budget.spend, offline)
         names = [name for one in self._evals for name in one.names]
         self.results = Results(
             names, [one.name for one in self._operators], live=settings.live, repeats=settings.repeats
@@ -117,8 +121,27 @@ class AgentCampaign:
 
     def forecast(self) -> list[Forecast]:
         """Plans on the recordings as they stand, and starts no agent."""
-        faults = [forecast(one, site, self._expected_calls(one, site)) for one, site in self._make_plan(())]
-        return [*faults, *self._system.forecast()]
+        with self._bench.only_counting() as asked:
+            planned = self._make_plan(())
+            faults = [forecast(one, site, self._expected_calls(one, site)) for one, site in planned]
+            mutants, of_baselines = [*faults, *self._system.forecast()], len(asked)
+            if not (mutants and (panel := [one for one in self._evals if judges.among([one])])):
+                return mutants
+            cases = [one.case for one in self._baselines]
+            counts = list(
+                judge_calls.of_live(mutants, panel, self._settings.repeats, bool(asked))
+                if self._settings.live
+                else judge_calls.of_frozen(planned, self._plan, cases, panel, asked)
+            )
+        counts[0] += of_baselines
+        made = not self._bench.offline
+        if total := sum(counts):
+            fate = "they are among the model calls" if made else "the run needs --ask-judges to make them"
+            self.results.notes.append(f"judge calls that are not recorded: about {total}; {fate}")
+        return [
+            one._replace(judge_calls=count, model_calls=one.model_calls + count * made)
+            for one, count in zip(mutants, counts, strict=True)
+        ]
 
     def run(self, progress: Progress | None = None) -> Report:
         suite, settings, results = self._suite, self._settings, self.results
@@ -152,7 +175,7 @@ class AgentCampaign:
             case = self._baselines[one.run].case
             result = judge(one, site, mutant, case, self._plan, self._evals, detail=True, mask=mask)
             if result.verdict.state == "survived" and mutant.coping:
-                self._store.keep_survivor(one.id, mutant.trace)
+                self._store.keep_changes(one.id, [(case["id"], site.run.trace, mutant.trace)])
             yield result
         of_system = Judge(self._baselines, self._plan.baselines, self._evals, self._suite.contracts, mask)
         yield from self._system.run(of_system, workers, inputs, self._shared_by_replays(inputs))

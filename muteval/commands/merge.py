@@ -26,6 +26,7 @@ def merge(
 ) -> None:
     """Score a campaign from all of its shards. It exits as `muteval run` does."""
     from muteval import shards
+    from muteval.acceptance import load_accepted
     from muteval.reports.as_json import read_shard
     from muteval.scoring import score
     from muteval.store import Store
@@ -33,6 +34,7 @@ def merge(
     gating = reporting.Gating(baseline, no_baseline, update_baseline, max_drop, junit, markdown, badge)
     gating.check(json_path, reports)
     results = shards.merge([(str(path), read_shard(path)) for path in reports])
+    results.accepted = load_accepted(Path()) or results.accepted
     with suppress(InputError):  # a folder that cannot be written only loses `results` and `show`
         Store(Path()).save(results, {})
     reporting.finish(

@@ -1,0 +1,33 @@
+"""The file of survivors that the user has accepted, each with a reason."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+
+from muteval.recordings import write_whole
+from muteval.results import Acceptance
+from tracelint.kit import file_schema, load_document, printable
+
+VERSION = 1
+NAME = "muteval-accepted.json"
+_SCHEMA = Path(__file__).parent / "schemas" / "accepted.json"
+
+
+def load_accepted(folder: Path) -> dict[str, Acceptance]:
+    if not (folder / NAME).exists():
+        return {}
+    root = load_document(folder / NAME)
+    if isinstance(version := root["version"].value, int) and version != VERSION:
+        raise root["version"].error(f"has version {version}, and this muteval reads version {VERSION}")
+    root.validate(file_schema(_SCHEMA))
+    return {
+        printable(id): Acceptance(
+            **{key: printable(v) if isinstance(v, str) else v for key, v in entry.value.items()}
+        )
+        for id, entry in root["accepted"].items()
+    }
+
+
+def save_accepted(folder: Path, accepted: Mapping[str, Acceptance]) -> None:
+    document = {"version": VERSION, "accepted": {id: asdict(accepted[id]) for id in sorted(accepted)}}
+    write_whole((folder / NAME).resolve(), document)

@@ -1,0 +1,49 @@
+"""`muteval accept`: takes survivors off the list, with a reason."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from muteval.commands import reporting
+from tracelint import InputError
+from tracelint.kit import printable
+
+
+def accept(
+    mutants: Annotated[list[str], typer.Argument(metavar="ID...", help="Survivors' ids, or their starts.")],
+    reason: Annotated[str, typer.Option(metavar="TEXT", help="Why no eval needs to catch them.")] = "",
+    remove: Annotated[bool, typer.Option("--remove", help="Take these entries out instead.")] = False,
+    config: reporting.Config = None,
+) -> None:
+    """Accept survivors of the last campaign. They stay in the score, and no longer fail a severity gate."""
+    from muteval.acceptance import NAME, load_accepted, save_accepted
+    from muteval.results import Acceptance
+    from muteval.store import Store
+
+    folder = config.parent if config else Path()
+    accepted = load_accepted(folder)
+    if remove:
+        for id in {_completed(start, [*accepted], "accepted survivors") for start in mutants}:
+            del accepted[id]
+    else:
+        if not reason.strip():
+            raise InputError("say why with --reason TEXT")
+        if (results := Store(folder).load()) is None:
+            raise InputError("no results are stored here; `muteval run` makes them")
+        stored = {one.id: one for one in results.mutants}
+        for start in mutants:
+            one = stored[_completed(start, [*stored], "stored mutants")]
+            if one.verdict.state != "survived":
+                raise InputError(f"{one.id} is no survivor: its state is {one.verdict.state}")
+            why = printable(" ".join(reason.split()))
+            accepted[one.id] = Acceptance(why, one.operator, one.tool, one.place.run, results.live)
+    save_accepted(folder, accepted)
+    typer.echo(f"Accepted survivors: {len(accepted)}. Commit {printable(str(folder / NAME))}.")
+
+
+def _completed(start: str, ids: list[str], kind: str) -> str:
+    found = [id for id in ids if id.startswith(start)]
+    if len(found) != 1:
+        raise InputError(f"{len(found) or 'no'} {kind} have an id that starts with {start!r}")
+    return found[0]

@@ -1,0 +1,82 @@
+"""`muteval fix`: verified edits that kill survivors, as a patch."""
+
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from muteval.commands import reporting
+from tracelint import InputError
+from tracelint.kit import printable
+
+
+def fix(
+    traces: Annotated[
+        list[str] | None,
+        typer.Argument(help="Trace files. Default: those of the last campaign, or the suite."),
+    ] = None,
+    config: reporting.Config = None,
+    contracts: Annotated[
+        Path | None, typer.Option("--contracts", "--tools", help="The tool contracts to mend.")
+    ] = None,
+    rules: Annotated[
+        list[Path] | None, typer.Option(metavar="PATH", help="Your own tracelint rules.")
+    ] = None,
+    evals: Annotated[list[str] | None, typer.Option("--eval", metavar="EVAL", help="As for `run`.")] = None,
+    operators: Annotated[list[str] | None, typer.Option(metavar="A,B", help="The operators to use.")] = None,
+    sample: Annotated[int | None, typer.Option(min=1, help="Use only this many mutants.")] = None,
+    seed: Annotated[int, typer.Option(help="Decides which mutants --sample draws.")] = 0,
+    format: Annotated[str | None, typer.Option(help="The traces' format. Default: detected.")] = None,
+    apply: Annotated[bool, typer.Option("--apply", help="Also write the edits to the files.")] = False,
+) -> None:
+    """Propose a contract line, a severity or an eval for each survivor, and verify it on stored runs.
+
+    The patch goes to standard output, and the commentary to standard error. No model or tool is called.
+
+    Example: muteval fix traces.jsonl --contracts contracts.yaml | git apply
+    """
+    from muteval.mending import loading
+    from muteval.mending.search import mend
+    from muteval.plan import Selection
+    from muteval.reports.mending import commentary
+    from muteval.store import Store
+    from muteval.suite import load_suite
+
+    if traces and config:
+        raise InputError("--config is for the agent of a suite, so it cannot go with trace files")
+    selection = Selection(sample, seed)
+    last = None if traces else Store(config.parent if config else Path()).load()
+    if last and last.given.get("on_traces") and not last.traces and not config:
+        raise InputError("the traces of the last campaign cannot be read again; name their files")
+    if last and config and last.given.get("on_traces"):
+        last = None
+    given, afresh = last.given if last else {}, bool(operators or sample)
+    if last and last.traces:
+        traces, format = last.traces["traces"], format or last.traces["format"]
+        if not afresh:
+            operators, selection = (
+                given.get("operators"),
+                Selection(given.get("sample"), given.get("seed", 0)),
+            )
+    elif last and last.edited and not afresh:
+        raise InputError(f"{last.edited[0]} changed after the last campaign; `muteval run` it again first")
+    evals, rules = evals or given.get("evals"), rules or [*map(Path, given.get("rules", ()))]
+    contracts = contracts or (Path(given["contracts"]) if given.get("contracts") else None)
+    if traces:
+        bench = loading.from_traces(traces, contracts, rules, evals, format, operators, selection)
+    else:
+        suite = load_suite(config)
+        suite = replace(suite, contracts_path=contracts or suite.contracts_path, rules=(*suite.rules, *rules))
+        bench = loading.from_suite(suite, evals, operators, selection, None if afresh else last)
+
+    mending = mend(bench)
+    for line in commentary(bench, mending):
+        typer.echo(printable(line), err=True)
+    sys.stdout.buffer.write(mending.patch.diff().encode())
+    if apply and mending.proposals:
+        mending.patch.write()
+        typer.echo(printable(f"Written: {', '.join(path.name for path in mending.patch.after)}."), err=True)
+    elif mending.patch.root != Path.cwd():
+        typer.echo(printable(f"Apply the patch in {mending.patch.root}."), err=True)

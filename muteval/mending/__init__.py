@@ -1,0 +1,1 @@
+"""`muteval fix`: finds edits that kill survivors, verifies them on stored runs, and makes a patch."""
