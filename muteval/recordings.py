@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import secrets
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -11,7 +12,6 @@ from itertools import groupby, islice
 from pathlib import Path
 from typing import Any, Self
 
-from muteval.atomic import write_whole
 from tracelint import InputError, Trace
 from tracelint.kit import Record, escape_json, read_records, recording_format
 
@@ -48,7 +48,7 @@ class Recording:
         return cls(record.value["case"], events, record.value["answer"], reads, record)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        write_document(Path(path), self._document())
+        write_whole(Path(path), self._document())
 
     def trace(self) -> Trace:
         return self.joined().trace
@@ -84,8 +84,19 @@ class Recording:
 load = Recording.load
 
 
-def write_document(target: Path, document: dict[str, Any]) -> None:
-    write_whole(target, f"{escape_json(json.dumps(document, indent=2, ensure_ascii=False))}\n".encode())
+def write_whole(target: Path, document: dict[str, Any]) -> None:
+    """The file is replaced whole, or not at all."""
+    text = escape_json(json.dumps(document, indent=2, ensure_ascii=False)) + "\n"
+    draft = target.with_name(f".{target.name}.{secrets.token_hex(4)}.tmp")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            draft.write_bytes(text.encode())
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot be written: {error.strerror}", str(target)) from None
 
 
 def _is_read(read: Any) -> bool:

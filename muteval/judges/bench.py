@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from muteval.evals import Case, EvalError
 from muteval.judges.prompting import Ruling, read_ruling
 from muteval.models import Spend
-from muteval.recordings import write_document
+from muteval.recordings import write_whole
 from tracelint import Trace
 from tracelint.kit import Redactor, Run, as_text, load_document, printable, shorten
 
@@ -77,7 +77,7 @@ class Bench:
                 head = {"format": FORMAT, "version": VERSION, "judge": judge.name}
                 head |= {"criterion": self.redactor.text(judge.criterion), "judge_version": judge.version}
                 verdict = {"verdict": "pass" if ruling.passed else "fail", "reason": ruling.reason}
-                write_document(path, head | {"material": material} | verdict)
+                write_whole(path, head | {"material": material} | verdict)
             self._known[path] = ruling
             return ruling
 
