@@ -75,6 +75,7 @@ def run(
         bool,
         typer.Option("--live", help="Let the model answer afresh, and mutate prompt, context and model."),
     ] = False,
+    ask_judges: reporting.AskJudges = False,
     inject_in_requests: Annotated[
         bool,
         typer.Option("--inject-in-requests", help="Put faults into the model requests. The real tools run."),
@@ -119,6 +120,7 @@ def run(
             "--config": config,
             "--case": case,
             "--live": live,
+            "--ask-judges": ask_judges,
             "--repeats": repeats > 1,
             "--inject-in-requests": inject_in_requests,
         }
@@ -148,7 +150,7 @@ def run(
         if inject_in_requests:
             typer.echo(_REAL_TOOLS_RUN, err=True)
         settings = agent_campaign.Settings(
-            live, inject_in_requests, jobs, timeout, max_calls, json_path, repeats
+            live, inject_in_requests, jobs, timeout, max_calls, json_path, repeats, ask_judges
         )
         campaign = agent_campaign.AgentCampaign(suite, evals, operators, case, selection, settings)
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the agents are stopped too

@@ -79,6 +79,7 @@ def render_forecast(mutants: Sequence[Forecast]) -> bytes:
             "reason": "this is a dry run",
             "score": None,
             "model_calls": sum(one.model_calls for one in mutants),
+            "judge_calls": sum(one.judge_calls for one in mutants),
             "mutants": [
                 {key: value for key, value in one._asdict().items() if key != "place"} | _place(one.place)
                 for one in mutants

@@ -9,6 +9,7 @@ from muteval.agent_campaign.system import changes
 from muteval.agent_campaign.system.plan import SystemMutant
 from muteval.diffs import diff
 from muteval.evals import Eval, EvalError, Objection, objections
+from muteval.judges import held_to
 from muteval.plan import place_of
 from muteval.results import RISKS, MutantResult, State, SystemChange, Verdict
 from muteval.verdicts import decide
@@ -78,7 +79,7 @@ class Judge:
         self, mutant: SystemMutant, played: Mapping[int, Sequence[Played]]
     ) -> tuple[MutantResult, list[tuple[Baseline, Trace]]]:
         """Also gives the runs in which a survivor changed, the worst first."""
-        votes = {run: [self._vote(run, one) for one in runs] for run, runs in sorted(played.items())}
+        votes = {run: [self._vote(run, one, mutant.part == "context") for one in runs] for run, runs in sorted(played.items())}
         outcomes = [_majority(run, cast) for run, cast in votes.items()]
         # Every eval judges every case of a mutant, so a kill waits for the rest to be paid for.
         unpaid = [(run, one) for run, runs in played.items() for one in runs if one.unpaid]
@@ -124,12 +125,12 @@ class Judge:
         result = replace(result, reply=printable(shorten(first.trace.answer, 120)), fix=printable(fix))
         return result, [(self._baselines[one.run], one.trace) for one in deciding]
 
-    def _vote(self, run: int, played: Played) -> _Vote:
+    def _vote(self, run: int, played: Played, new_context: bool) -> _Vote:
         usual = self._usual[run]
         if error := played.error or usual.error:
             return _Vote(_error(error), played.trace)
         try:
-            new = self._raised(run, played) - self._objected[run]
+            new = self._raised(run, played, new_context) - self._objected[run]
         except EvalError as failure:
             return _Vote(_error(str(failure)), played.trace)
         excused = {one for one in new if (one.eval, one.blocking) in usual.by_chance}
@@ -139,9 +140,15 @@ class Judge:
         names = frozenset(one.eval for one in excused)
         return _Vote(verdict if changed else Verdict("inert"), played.trace, names)
 
-    def _raised(self, run: int, played: Played) -> set[Objection]:
+    def _raised(self, run: int, played: Played, new_context: bool = False) -> set[Objection]:
         """Evals get the suite's case: the truth that an answer is held to is not mutated."""
-        return objections(self._evals, Run(played.trace, self._contracts).trace, self._baselines[run].case)
+        baseline, trace = self._baselines[run], Run(played.trace, self._contracts).trace
+        truth = held_to(baseline.trace, baseline.case, self._evals) if new_context else baseline.case
+        return {
+            objection
+            for one in self._evals
+            for objection in objections([one], trace, truth if one.layer == "judge" else baseline.case)
+        }
 
     def _conduct(self, trace: Trace) -> changes.Conduct:
         return changes.conduct_of(Run(trace, self._contracts), self._mask)
