@@ -85,8 +85,11 @@ load = Recording.load
 
 
 def write_whole(target: Path, document: dict[str, Any]) -> None:
+    write_text_whole(target, escape_json(json.dumps(document, indent=2, ensure_ascii=False)) + "\n")
+
+
+def write_text_whole(target: Path, text: str) -> None:
     """The file is replaced whole, or not at all."""
-    text = escape_json(json.dumps(document, indent=2, ensure_ascii=False)) + "\n"
     draft = target.with_name(f".{target.name}.{secrets.token_hex(4)}.tmp")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
