@@ -29,10 +29,6 @@ class BarePrompt:
     def slots(self) -> list[str]:
         return [found[3] or found[4] for found in _SLOT.finditer(self.template) if not found[1]]
 
-    def filled(self, case: Case) -> tuple[str, ...]:
-        """The texts that take the placeholders' places."""
-        return tuple(_written(case[name]) for name in self.slots)
-
     def system(self, case: Case) -> str:
         return _SLOT.sub(
             lambda slot: slot[2] if slot[1] else _written(case[slot[3] or slot[4]]), self.template

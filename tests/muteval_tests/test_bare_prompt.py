@@ -57,3 +57,18 @@ def test_mistakes_are_named_with_their_line(tmp_path, keys, message):
     with pytest.raises(InputError, match=message) as raised:
         load_suite(suite_of(tmp_path, **keys))
     assert raised.value.line
+
+
+def test_its_prompt_and_its_context_are_mutated(tmp_path):
+    with ScriptedModel(lambda talk: "yes " + " ".join(step.content for step in talk.steps)) as echo:
+        prompt = "Serve {shop}.\nBe kind.\nBe brief."
+        path = suite_of(tmp_path, prompt=prompt, model="m", base_urls=echo.base_urls)
+        muteval.record(path)
+        evals = [muteval.contains("kind"), muteval.contains("Two.")]
+        report = muteval.run_suite(path, evals=evals, live=True, operators="drop_instruction,drop_context")
+    assert {one.system.description: one.verdict.state for one in report.results.mutants} == {
+        'dropped "Be kind."': "killed",
+        'dropped "Be brief."': "survived",
+        'dropped the document "One."': "survived",
+        'dropped the document "Two."': "killed",
+    }
