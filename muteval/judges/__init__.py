@@ -28,13 +28,13 @@ def among(evals: Iterable[Eval]) -> list[Judge]:
 def bind(evals: Iterable[Eval], suite: "Suite", spend: Spend, offline: bool = False) -> Bench:
     """Gives the judges their record and the run's budget. Offline, an unrecorded verdict is an error."""
     evals, bench = list(evals), Bench(suite, spend, offline)
+    judges = among(evals)
+    for judge in judges:
+        judge.bench = bench
     for one in evals:
         if among([one]) and not any(map(one.applies, suite.cases)):
             advice = "give its cases a `context`, or list the tools that fetch it under `retrieval`"
             raise InputError(f"the judge {one.names[0]} has no context; {advice}", str(suite.path))
-    judges = among(evals)
-    for judge in judges:
-        judge.bench = bench
     if judges and _family(name := judges[0].model.name) in map(_family, _agent_models(suite)):
         risk = "a model tends to favour its own answers, so set another under `judge`"
         print(printable(f"warning: the judge's model, {name}, is also the agent's; {risk}"), file=sys.stderr)

@@ -13,11 +13,11 @@ from hypothesis import strategies as st
 import muteval
 from muteval import judges
 from muteval.agent_campaign.replays import Budget
-from muteval.evals import EvalError, resolve
-from muteval.gate.evaluation import version_of
+from muteval.evals import EvalError, resolve, version_of
 from muteval.judges.prompting import read_ruling
 from muteval.models import Model, ModelError
 from muteval.probe import matrix, worksheet
+from muteval.probe.judging import JudgeAudit
 from muteval.proxy import ModelReply, Proxy
 from muteval.results import MutantResult, Place, Results, Verdict
 from muteval.scoring import score
@@ -198,14 +198,14 @@ def test_a_judge_that_is_the_agents_model_warns_and_is_held_to_the_baselines_con
     )
     with ScriptedModel(lambda talk: talk.steps[-1].content.strip("[]'")) as echo:
         suite = desk.suite(cases=SUITE["cases"][:1], base_urls=echo.base_urls)
-        muteval.record(suite)
+        muteval.record(suite.path)
         report = muteval.run_suite(suite, live=True, operators="corrupt_context", jobs=1)
     assert {one.verdict.killed_by for one in report.results.mutants} == {("support",)}
     assert "is also the agent's" in capsys.readouterr().err
 
 
 def test_a_campaign_and_its_audit(desk, tmp_path):
-    muteval.record(desk.suite())
+    muteval.record(desk.suite().path)
     run = ("run", "--operators", "tool_error,rate_limit,ok_false", "--json", "-", "-j1")
     assert desk.cli(*run).returncode == 2
     planned = json.loads(desk.cli(*run, "--dry-run", "--ask-judges").stdout)
@@ -274,8 +274,6 @@ def test_statistics():
 
 
 def test_unbalanced_labels_draw_a_warning():
-    from muteval.probe.judging import JudgeAudit
-
     def warnings(failing):
         return list(JudgeAudit("j", [], labelled={n: (True, n >= failing) for n in range(40)}).warnings())
 
