@@ -16,20 +16,22 @@ def for_agent(case: Case) -> Case:
     return {key: value for key, value in case.items() if key not in _WITHHELD}
 
 
-def read_cases(node: Node, folder: Path) -> list[tuple[Case, Node]]:
-    """Each case, with the place of its own evals."""
+def read_cases(node: Node, folder: Path, to_be_written: Path | None = None) -> list[tuple[Case, Node]]:
+    """Each case, with the place of its own evals. The file `to_be_written` need not be there yet."""
     cases: dict[str, tuple[Case, Node]] = {}
-    for number, entry in enumerate(_entries(node, folder), 1):
+    for number, entry in enumerate(_entries(node, folder, to_be_written), 1):
         case = {"input": entry.value} if isinstance(entry.value, str) else entry.value
         if not isinstance(case, dict):
             raise entry.error("a case is a mapping such as {id: a100, input: Charge order A100.}")
+        if list(case) == ["include"]:
+            raise entry.error("only the suite itself can include a file")
         _refuse_misspelt(entry)
         name = f"case-{number}" if case.get("id") is None else _word(entry["id"], "an id")
         if name in cases:
             raise entry.error(f"two cases have the id {name!r}")
         tags = {"tags": _tags(entry["tags"])} if "tags" in case else {}
         cases[name] = {**case, "id": name, **tags}, entry["evals"]
-    if not cases:
+    if not (cases or to_be_written):
         raise node.error("there are no cases; list some under `cases`")
     return list(cases.values())
 
@@ -55,15 +57,15 @@ def _refuse_misspelt(entry: Node) -> None:
             raise node.error(f"unknown key {key!r}; did you mean {meant!r}?")
 
 
-def _entries(node: Node, folder: Path) -> Iterator[Node]:
-    if isinstance(node.value, str):
-        yield from _file(folder / node.value)
-        return
+def _entries(node: Node, folder: Path, skipped: Path | None) -> Iterator[Node]:
     for item in node:
-        if isinstance(item.value, dict) and list(item.value) == ["include"]:
-            yield from _file(folder / _word(item["include"], "the name of a file"))
-        else:
+        included = isinstance(item.value, dict) and list(item.value) == ["include"]
+        if not (included or isinstance(node.value, str)):
             yield item
+            continue
+        path = folder / _word(item["include"] if included else item, "the name of a file")
+        if not (skipped and path.resolve() == skipped.resolve()):
+            yield from _file(path)
 
 
 def _file(path: Path) -> Iterator[Node]:

@@ -6,6 +6,7 @@ import typer
 
 from muteval.commands import (
     accept,
+    cases,
     doctor,
     evaluate,
     fix,
@@ -36,6 +37,7 @@ app.command()(fix.fix)
 app.command()(accept.accept)
 app.command(context_settings=mcp.SETTINGS)(mcp.mcp)
 app.command()(schema.schema)
+app.add_typer(cases.app, name="cases")
 
 
 @app.callback()

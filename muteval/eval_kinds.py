@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,10 @@ from tracelint.kit import ExpectedCall, Node, Pattern, Schema, load_document, ne
 
 # By key, a factory that is given the value under that key, and the suite's whole document.
 # An eval that is a dataclass with a `name` field can be renamed by a `name` beside the key.
-KINDS: dict[str, Callable[[Node, Node], EvalSource]] = {"judge": read_judge}
+KINDS: dict[str, Callable[[Node, Node], EvalSource]] = {
+    "judge": read_judge,
+    "rubric": lambda node, document: read_judge(replace(node, value={"rubric": node.value}), document),
+}
 _LABELS = ("name", "layer")
 _FUNCTION = re.compile(r"[\w.]+:[\w.]+")
 

@@ -10,8 +10,8 @@ from muteval.proxy.dialects import Body
 from tracelint import Message, ToolCall, Trace
 from tracelint.kit import read_exchanges
 
-# An answer, or the tool calls to make at once. Arguments given as text are sent as they are.
-Turn = str | Sequence[tuple[str, Any]]
+# An answer, a tool call, or the calls to make at once. Arguments given as text are sent as they are.
+Turn = str | tuple[str, Any] | Sequence[tuple[str, Any]]
 Script = Sequence[Turn] | Callable[[Trace], Turn]
 _Calls = list[tuple[str, str, Any]]
 
@@ -24,7 +24,8 @@ class ScriptedModel:
     env: dict[str, str]
 
     def __init__(self, script: Script) -> None:
-        self._script = script
+        self._script = [script] if isinstance(script, str) else script
+        self._last: list[dict[str, Any]] = []
         self._lock = threading.Lock()
         self._proxy = Proxy()
         self.requests: list[ModelRequest] = []
@@ -32,6 +33,11 @@ class ScriptedModel:
     @property
     def calls(self) -> int:
         return len(self.requests)
+
+    @property
+    def trace(self) -> Trace:
+        """The conversation of the last request, with the reply to it."""
+        return read_exchanges(self._last, "scripted")
 
     def __enter__(self) -> Self:
         self._proxy.on_model = self._reply
@@ -50,10 +56,13 @@ class ScriptedModel:
         if request.api == "other":
             raise Refusal(f"the scripted model does not serve {request.body['path']}")
         turn = self._next_turn(read_exchanges([{"request": request.body}]))
-        text, asked = (turn, ()) if isinstance(turn, str) else (None, turn)
+        text = turn if isinstance(turn, str) else None
+        asked: Any = () if isinstance(turn, str) else [turn] if turn and isinstance(turn[0], str) else turn
         calls = [(f"call_{number}_{n}", name, args) for n, (name, args) in enumerate(asked, 1)]
         write = {"chat": _completion, "responses": _response, "anthropic": _message}[request.api]
-        return ModelReply(200, {"model": request.body.get("model", "scripted")} | write(number, text, calls))
+        body = {"model": request.body.get("model", "scripted")} | write(number, text, calls)
+        self._last = [{"request": request.body, "response": body}]
+        return ModelReply(200, body)
 
     def _next_turn(self, talk: Trace) -> Turn:
         if callable(self._script):

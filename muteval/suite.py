@@ -102,7 +102,7 @@ class Suite:
         return chosen
 
 
-def load_suite(path: str | os.PathLike[str] | None = None) -> Suite:
+def load_suite(path: str | os.PathLike[str] | None = None, to_be_written: Path | None = None) -> Suite:
     """Reads the given suite, or the one in the working directory."""
     found = Path(path) if path else next((Path(name) for name in NAMES if Path(name).is_file()), None)
     if found is None:
@@ -118,7 +118,7 @@ def load_suite(path: str | os.PathLike[str] | None = None) -> Suite:
     inline = isinstance(contracts.value, dict)
     redact = root["redact"]
     prompt = bare_prompt.read_bare_prompt(root)
-    cases = read_cases(root["cases"], found.parent)
+    cases = read_cases(root["cases"], found.parent, to_be_written)
     evals: list[EvalSource] = [*read_evals(root["evals"], root)] if "evals" in root.value else [lint()]
     evals += [one for case, own in cases for one in read_evals(own, root, case["id"])]
     suite = Suite(

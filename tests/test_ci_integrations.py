@@ -32,7 +32,13 @@ def source(tmp_path_factory):
     copy = tmp_path_factory.mktemp("source")
     for name in ("tracelint", "muteval", "rules"):
         shutil.copytree(ROOT / name, copy / name, ignore=shutil.ignore_patterns("__pycache__"))
-    for name in ("pyproject.toml", "README.md", "tracelint_pytest.py", ".pre-commit-hooks.yaml"):
+    for name in (
+        "pyproject.toml",
+        "README.md",
+        "tracelint_pytest.py",
+        "muteval_pytest.py",
+        ".pre-commit-hooks.yaml",
+    ):
         shutil.copy(ROOT / name, copy)
     run(copy, "git", "init")
     assert commit(copy).returncode == 0
