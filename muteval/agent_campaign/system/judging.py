@@ -79,7 +79,10 @@ class Judge:
         self, mutant: SystemMutant, played: Mapping[int, Sequence[Played]]
     ) -> tuple[MutantResult, list[tuple[Baseline, Trace]]]:
         """Also gives the runs in which a survivor changed, the worst first."""
-        votes = {run: [self._vote(run, one, mutant.part == "context") for one in runs] for run, runs in sorted(played.items())}
+        votes = {
+            run: [self._vote(run, one, mutant.part == "context") for one in runs]
+            for run, runs in sorted(played.items())
+        }
         outcomes = [_majority(run, cast) for run, cast in votes.items()]
         # Every eval judges every case of a mutant, so a kill waits for the rest to be paid for.
         unpaid = [(run, one) for run, runs in played.items() for one in runs if one.unpaid]
