@@ -25,6 +25,8 @@ def read_cases(node: Node, folder: Path, to_be_written: Path | None = None) -> l
             raise entry.error("a case is a mapping such as {id: a100, input: Charge order A100.}")
         if list(case) == ["include"]:
             raise entry.error("only the suite itself can include a file")
+        if case.get("input", "") is None:
+            raise entry["input"].error("`input` has no value; quote it if it starts with `#`")
         _refuse_misspelt(entry)
         name = f"case-{number}" if case.get("id") is None else _word(entry["id"], "an id")
         if name in cases:
@@ -65,7 +67,9 @@ def _entries(node: Node, folder: Path, skipped: Path | None) -> Iterator[Node]:
             continue
         path = folder / _word(item["include"] if included else item, "the name of a file")
         if not (skipped and path.resolve() == skipped.resolve()):
-            yield from _file(path)
+            if not (entries := list(_file(path))):
+                raise InputError("holds no cases", str(path))
+            yield from entries
 
 
 def _file(path: Path) -> Iterator[Node]:

@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -67,7 +68,7 @@ def not_regex(pattern: str | Pattern) -> Eval:
 
 def equals(expected: Any, *, case_sensitive: bool = True) -> Eval:
     """Text is compared without the space around it. Anything else is compared with the answer as JSON."""
-    fold = str if case_sensitive else str.casefold
+    fold = _folding(case_sensitive)
 
     def problem(answer: str) -> str | None:
         if isinstance(expected, str):
@@ -138,12 +139,22 @@ def _golden(kind: str, values: Sequence[Any], problem: Callable[[str], str | Non
     return Assertion.of(kind, values, options, "golden", lambda trace: of_answer(trace.answer))
 
 
+def _folding(case_sensitive: bool) -> Callable[[str], str]:
+    """Texts that look the same compare the same, however an accent or a space was typed."""
+
+    def fold(text: str) -> str:
+        plain = text.replace("\xa0", " ").replace("\u202f", " ")
+        return unicodedata.normalize("NFC", plain if case_sensitive else plain.casefold())
+
+    return fold
+
+
 def _finder(kind: str, texts: Sequence[str], case_sensitive: bool) -> Callable[[str], list[str]]:
     if not all(isinstance(text, str) for text in texts):
         raise InputError(f"{kind} takes each text as an argument of its own")
     if not (texts and all(texts)):
         raise InputError(f"{kind} needs some text: an empty one is in every answer")
-    fold = str if case_sensitive else str.casefold
+    fold = _folding(case_sensitive)
 
     def held(answer: str) -> list[str]:
         folded = fold(answer)

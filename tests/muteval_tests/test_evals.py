@@ -34,6 +34,7 @@ def failed(suite, answer, case=0):
     [
         ("contains: PAID", PAID, "No."),
         ("contains: 9.50", PAID, "9.55"),
+        ("not_contains: café noir", "tea", "Cafe\u0301\xa0noir"),
         ("contains: 007", "007", "7"),
         ("contains: [paid, A1]", PAID, "Paid."),
         ("{contains: Paid, case_sensitive: true}", PAID, "paid"),
@@ -162,6 +163,7 @@ def test_an_argument_test_that_raises_is_no_verdict():
         ("c.yaml", "- hi\n- evals: [contians: a]"),
         ("c.yaml", "- hi\n- eval: [contains: a]"),
         ("c.jsonl", '{"input": "hi"}\n{"evals": [{"regex": "("}]}'),
+        ("c.yaml", "- hi\n- input: #1 is late"),
         ("c.jsonl", '{"input": "hi"}\n{"tags": [{}]}'),
         ("c.json", '[{"input": "hi"},\n{"contains": "a"}]'),
     ],
