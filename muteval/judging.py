@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from muteval import fixes, frozen
 from muteval.diffs import diff
-from muteval.evals import Case, Eval, EvalError, Lint, Objection, objections
+from muteval.evals import Case, Eval, EvalError, Lint, Objection, objections, unscoped
 from muteval.frozen import Mutant
 from muteval.operators.sites import Site
 from muteval.plan import Plan, Planned, place_of
@@ -45,7 +45,7 @@ def judge(
     )
     if verdict.state != "survived":
         return result
-    linted = any(isinstance(one, Lint) for one in evals)
+    linted = any(isinstance(one, Lint) for one in unscoped(evals, case))
     reply = _reply(mutant, call.step)
     return replace(
         result,
