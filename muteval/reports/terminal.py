@@ -145,7 +145,7 @@ def _figures(
         if parts[-1][1:] and (full or (column == apart and sum(widths) > _WIDTH)):
             parts.append([0])
         parts[-1].append(column)
-    for part in parts:
+    for part in parts if rows else ():
         cut = [[row[at] for at in part] for row in rows]
         yield from _table(title if part is parts[0] else "", [header[at] for at in part], cut)
 
@@ -161,8 +161,11 @@ def _evals(report: Report) -> Iterator[Line]:
     judges = [
         one for one in report.evals if one not in reporters and (one.exercised or one.false_alarms.hits)
     ]
+    rates = ": rate on the mutants meant for each, at any severity, with 95% intervals" if kinds else ""
+    if not judges:
+        yield "Rules and evals", "bold"
     yield from _figures(
-        "Rules and evals: rate on the mutants meant for each, at any severity, with 95% intervals",
+        f"Rules and evals{rates}",
         ["", *(_KIND_TITLES[kind] for kind in kinds), "kills", "fail CI", "unique", "false alarms"],
         [
             [
@@ -209,7 +212,10 @@ def _operators(report: Report) -> Iterator[Line]:
             if one.killed
         ],
     )
-    if unused := [one.name for one in report.operators if not one.killed]:
+    inert = {one.operator for one in report.results.mutants if one.verdict.state == "inert"}
+    if idle := [one.name for one in report.operators if not one.killed and one.name in inert]:
+        yield from _wrapped(f"Changed nothing that the agent did: {', '.join(idle)}", "")
+    if unused := [one.name for one in report.operators if not one.killed and one.name not in inert]:
         yield from _wrapped(f"No mutant from: {', '.join(unused)}", "yellow")
 
 

@@ -149,6 +149,14 @@ def test_a_masked_prompt_is_mutated_as_it_is_sent(bot):
     assert not any("[masked]" in str(request.body) for request in bot.model.requests)
 
 
+def test_a_secret_in_the_prompt_is_neither_changed_nor_stored(bot):
+    prompt = "Use the code 987654 and never refund after 30 days.\nAlways be kind."
+    bot.record([REFUND], "redact: ['987654']", prompt)
+    [mutant] = bot.run(operators="loosen_number").results.mutants
+    assert bot.model.requests[-1].body["messages"][0]["content"] == prompt.replace("30", "60")
+    assert "987654" not in str(mutant) + "".join(path.read_text() for path in bot.folder.rglob("*.json"))
+
+
 def test_system_mutants_say_what_they_need(bot):
     bot.record([REFUND])
     with pytest.raises(InputError, match=r"drop_instruction needs a suite and --live"):

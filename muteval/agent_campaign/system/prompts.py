@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from functools import cache, lru_cache, partial
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 from muteval.agent_campaign.baselines import Baseline
@@ -25,16 +25,16 @@ class Edit(NamedTuple):
     rewrite: Rewrite
 
 
-class _Place(NamedTuple):
+class _Aim(NamedTuple):
     scope: Scope
-    at: int  # among the operator's changes
+    new: str  # the changed prompt, redacted and masked
 
 
 class Prompts:
     def __init__(self, suite: Suite, scope: Scope, redactor: Redactor) -> None:
         self._suite, self._scope = suite, scope
         self._bare = read_bare_prompt(suite.document)
-        self._steady = cache(lambda text: masked(suite.mask, redactor.text(text)))
+        self._steady = lru_cache(maxsize=1024)(lambda text: masked(suite.mask, redactor.text(text)))
         self._changes = lru_cache(maxsize=64)(_changes)
         self._scopes: dict[str, dict[str, Scope]] = {}
 
@@ -46,13 +46,14 @@ class Prompts:
                 require_slots(changed, [baseline.case], self._suite.document["custom_operators"])
                 yield Edit(bare.template, change, partial(_with_prompt, changed.system(baseline.case)))
             return
-        found: dict[str, tuple[str, Change, dict[str, _Place]]] = {}
+        found: dict[str, tuple[str, Change, dict[str, _Aim]]] = {}
         for prompt, scope in self._prompts(baseline).items():
-            for at, change in enumerate(self._changes(operator, prompt, scope)):
-                _, _, places = found.setdefault(change.key, (prompt, change, {}))
-                places[self._steady(prompt)] = _Place(scope, at)
-        for key, (prompt, change, places) in found.items():
-            yield Edit(prompt, change, partial(self._rewrite, operator, key, places))
+            for change in self._changes(operator, prompt, scope):
+                if (new := self._steady(change.new)) != (old := self._steady(prompt)):
+                    _, _, aims = found.setdefault(change.key, (prompt, change, {}))
+                    aims[old] = _Aim(scope, new)
+        for prompt, change, aims in found.values():
+            yield Edit(prompt, change, partial(self._rewrite, operator, aims))
 
     def _prompts(self, baseline: Baseline) -> dict[str, Scope]:
         """What the agent copied into a prompt filled a placeholder, and is no instruction."""
@@ -67,17 +68,13 @@ class Prompts:
             }
         return self._scopes[case["id"]]
 
-    def _rewrite(
-        self, operator: PromptOperator, key: str, places: Mapping[str, _Place], api: Api, body: Body
-    ) -> Body:
+    def _rewrite(self, operator: PromptOperator, aims: Mapping[str, _Aim], api: Api, body: Body) -> Body:
         """Changes the prompt as it is sent, since the recorded one is redacted and may hold an old date."""
         prompt = None if api == "other" else dialects.system_prompt(api, body)
-        if prompt is None or (place := places.get(self._steady(prompt))) is None:
+        if prompt is None or (aim := aims.get(self._steady(prompt))) is None:
             return body
-        changes = self._changes(operator, prompt, place.scope)
-        # The key of a sentence that holds a date or a secret is not the recorded one.
-        fitting = [one for one in changes if one.key == key] or changes[place.at : place.at + 1]
-        return _with_prompt(fitting[0].new, api, body) if fitting else body
+        changed = (one.new for one in self._changes(operator, prompt, aim.scope))
+        return _with_prompt(next((new for new in changed if self._steady(new) == aim.new), prompt), api, body)
 
 
 def requests(baseline: Baseline) -> Iterator[tuple[Api, Body]]:
