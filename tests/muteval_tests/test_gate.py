@@ -111,22 +111,16 @@ def calm(trace):
     return "!" not in trace.answer
 
 
-def test_it_passes_at_minus_1_6_points_and_blocks_at_minus_2_4(model):
-    write_suite({f"c{n:03}": "Hi" for n in range(125)}, evals=["checks:good"])
-    muteval.record()
+def test_it_passes_at_minus_1_6_points_and_blocks_at_minus_2_4(answering):
+    def passing(count, **options):
+        return answering({f"c{n:03}": "Thanks" if n < count else "No" for n in range(125)}, **options)
 
-    def passing(count, *options):
-        Path("checks.py").write_text(
-            f"def good(case):\n    return int(case['id'][1:]) < {count}  {'#' * count}\n"
-        )
-        return cli("eval", *options)
-
-    assert passing(105, "--update-baseline").returncode == 0
+    passing(105, update_baseline=True)
     slight, steep = passing(103), passing(102)
-    assert (slight.returncode, slight.stdout.splitlines()[-1]) == (0, "82.4%, baseline 84.0%, -1.6: pass")
-    assert (steep.returncode, steep.stdout.splitlines()[-1]) == (1, "81.6%, baseline 84.0%, -2.4: fail")
-    assert "Now failing (3):\n  c102\n  c103\n  c104\n" in steep.stdout
-    assert model.calls == 125
+    assert (slight.passed, slight.headline) == (True, "82.4%, baseline 84.0%, -1.6: pass")
+    assert (steep.passed, steep.headline) == (False, "81.6%, baseline 84.0%, -2.4: fail")
+    assert steep.regressed == ["c102", "c103", "c104"]
+    assert passing(102, max_drop=2.4).passed
 
 
 def test_a_drop_of_just_the_limit_passes_and_the_least_more_shows():
@@ -143,8 +137,11 @@ def test_a_prompt_change_is_stale_replayed_and_judged_live_with_no_side_effect(m
     stale = muteval.evaluate(update_baseline=True)
     assert (stale.headline, model.calls) == ("no score: error", 4)
     assert "muteval record --case=a" in stale.items[0].details[-1]
-    live = muteval.evaluate(live=True)
-    assert (live.headline, live.regressed, model.calls) == ("50.0%, baseline 100.0%, -50.0: fail", ["b"], 8)
+    live = cli("eval", "--live")
+    assert (live.returncode, model.calls) == (1, 8)
+    assert live.stdout.endswith("\n50.0%, baseline 100.0%, -50.0: fail\n")
+    assert "Now failing (1):\n  b\n" in live.stdout
+    assert cli("eval", "--live", "--max-drop", "50").returncode == 0
     assert muteval.evaluate(live=True, max_calls=1).verdict == "error"
     assert Path("ledger.txt").read_text() == "A100\nB200\n"
 
