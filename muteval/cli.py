@@ -1,5 +1,6 @@
 """The `muteval` command."""
 
+import io
 import sys
 
 import typer
@@ -46,6 +47,9 @@ def _commands() -> None:
 
 
 def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         app()
     except InputError as error:

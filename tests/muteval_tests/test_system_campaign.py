@@ -178,6 +178,12 @@ def test_the_forecast_is_what_a_budgeted_campaign_spends_in_all(bot):
     assert bot.model.calls - before == json.loads(dry.stdout)["model_calls"]
 
 
+def test_a_chinese_prompt_is_listed_in_an_ascii_terminal(bot, monkeypatch):
+    bot.record([REFUND], prompt="你是客服。\n- 超过30天不得退款。\n")
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    assert "超过30天不得退款" in bot.command("run", "--live", "--dry-run").stdout
+
+
 def test_shards_share_the_system_mutants(bot):
     bot.record([REFUND])
     for part in "12":
