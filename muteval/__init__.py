@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from muteval.boundary import tool
     from muteval.campaign import run
     from muteval.evals import check, lint
+    from muteval.gate import compare, evaluate
     from muteval.golden import (
         contains,
         contains_any,
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
         not_regex,
         regex,
     )
-    from muteval.gate import compare, evaluate
     from muteval.recorder import record
     from muteval.scoring import Report
     from muteval.scripted import ScriptedModel
@@ -31,9 +31,9 @@ __all__ = [
     "check",
     "compare",
     "contains",
-    "evaluate",
     "contains_any",
     "equals",
+    "evaluate",
     "json_schema",
     "length",
     "lint",

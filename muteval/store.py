@@ -87,7 +87,7 @@ class Store:
         return None
 
     def keep_changes(self, id: str, changes: Sequence[tuple[str, Trace, Trace]]) -> None:
-        """For a survivor that the agent played: each case that it changed, the baseline's run, and its own."""
+        """For a survivor that the agent played: each case it changed, the baseline's run, and its own."""
         if changes:
             runs = [[case, _packed(baseline), _packed(mutant)] for case, baseline, mutant in changes]
             self._write(self._changes(id), {"runs": runs})
