@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 from muteval.recordings import write_whole
 from muteval.results import Acceptance
@@ -20,12 +21,12 @@ def load_accepted(folder: Path) -> dict[str, Acceptance]:
     if isinstance(version := root["version"].value, int) and version != VERSION:
         raise root["version"].error(f"has version {version}, and this muteval reads version {VERSION}")
     root.validate(file_schema(_SCHEMA))
-    return {
-        printable(id): Acceptance(
-            **{key: printable(v) if isinstance(v, str) else v for key, v in entry.value.items()}
-        )
-        for id, entry in root["accepted"].items()
-    }
+    return {printable(id): _shown(entry.value) for id, entry in root["accepted"].items()}
+
+
+def _shown(entry: dict[str, Any]) -> Acceptance:
+    fields: dict[str, Any] = {key: printable(v) if isinstance(v, str) else v for key, v in entry.items()}
+    return Acceptance(**fields)
 
 
 def save_accepted(folder: Path, accepted: Mapping[str, Acceptance]) -> None:

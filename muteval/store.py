@@ -25,8 +25,7 @@ def _packed(trace: Trace) -> dict[str, Any]:
 
 
 def _unpacked(data: dict[str, Any]) -> Trace:
-    steps = [_STEPS[kind](**fields) for kind, fields in data["steps"]]
-    return Trace(**data | {"steps": steps})
+    return replace(Trace(**data), steps=[_STEPS[kind](**fields) for kind, fields in data["steps"]])
 
 
 class Store:
