@@ -3,13 +3,19 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from muteval.eval_kinds import spelling
 from muteval.evals import Case
 from tracelint import InputError
 from tracelint.kit import Node, Schema, load_document, nearest, read_records
 
 # These are for whoever judges a run. They reach neither the agent nor its recording.
-_WITHHELD = ("evals", "tags", "expected", "expected_answer", "expected_output", "drawn_from", "drafted_by")
-_STRAY_EVALS = ("assert", "asserts", "assertions", "contains", "not_contains", "equals")
+EXPECTED = ("expected", "expected_answer", "expected_output")
+_WITHHELD = ("evals", "tags", *EXPECTED, "drawn_from", "drafted_by")
+_STRAY_EVALS = {
+    *("assert", "asserts", "assertions", "contains", "contains_any", "not_contains", "equals", "tracelint"),
+    *("must_contain", "must_not_contain", "regex", "not_regex", "json_schema", "max_calls"),
+    *("calls", "tools_called", "expected_tools", "not_called", "forbidden_tools"),
+}
 
 
 def for_agent(case: Case) -> Case:
@@ -51,8 +57,9 @@ def _tags(node: Node) -> list[str]:
 def _refuse_misspelt(entry: Node) -> None:
     """A case may have keys of the user's own, so only those that would lose an eval or a tag are refused."""
     for key, node in entry.items() if isinstance(entry.value, dict) else ():
-        if key in _STRAY_EVALS:
-            raise node.error(f"{key!r} would check nothing here; list a case's checks under `evals`")
+        if spelling(key) in _STRAY_EVALS:
+            advice = "list a case's checks under `evals`, or rename it if it is for the agent"
+            raise node.error(f"{key!r} would check nothing here; {advice}")
         word = key.lower()
         meant = "tags" if sorted(word) in (sorted("tag"), sorted("tags")) else nearest(word, ["evals"], 0.8)
         if meant and key != meant:

@@ -24,7 +24,8 @@ _FUNCTION = re.compile(r"[\w.]+:[\w.]+")
 def _text(node: Node) -> str:
     if node.value is None or isinstance(node.value, dict | list):
         raise node.error(f"expected text here, not {_found(node)}; quote it if it holds `: `, `#` or `[`")
-    return node.written
+    # A YAML block ends in a line break that its writer did not mean, and that an answer seldom has.
+    return node.written.removesuffix("\n") if node.written.strip() else node.written
 
 
 def _typed(kind: type, wanted: str) -> Callable[[Node], Any]:
@@ -60,15 +61,16 @@ def _schema(node: Node) -> list[Schema]:
         node = load_document(Path(node.source.path or ".").parent / node.value)
     if not isinstance(node.value, dict) and node.value is not True:
         raise node.error(f"expected a JSON Schema, or the name of its file, not {_found(node)}")
-    _refuse_misspelt(node)
+    _refuse_misspelt(node, is_root=True)
     return [Schema(node.value, node.error)]
 
 
-def _refuse_misspelt(schema: Node) -> None:
+def _refuse_misspelt(schema: Node, is_root: bool = False) -> None:
     """JSON Schema ignores a keyword that it does not know, so a typo would loosen the eval."""
     from jsonschema import Draft7Validator, Draft202012Validator
 
     known = {*Draft7Validator.VALIDATORS, *Draft202012Validator.VALIDATORS, "minContains", "maxContains"}
+    idle = is_root and schema.value is not True and schema.value and not known & schema.value.keys()
     for key, part in schema.items() if isinstance(schema.value, dict) else ():
         if key not in known and not key.startswith(("x-", "$")) and nearest(key, known, 0.75):
             raise part.error(unknown("JSON Schema keyword", key, known))
@@ -78,6 +80,8 @@ def _refuse_misspelt(schema: Node) -> None:
         elif key in ("items", "prefixItems", "additionalProperties", "allOf", "anyOf", "oneOf", "not"):
             for inner in part:
                 _refuse_misspelt(inner)
+    if idle:
+        raise schema.error("this schema accepts any JSON; an object's fields go under `properties`")
 
 
 def _calls(node: Node) -> list[ExpectedCall]:
@@ -136,7 +140,7 @@ class _Builtin:
             value = beside.pop(main) if main else value[""]
         options = {}
         for key, node in beside.items():
-            if (option := _spelling(key)) not in self.options:
+            if (option := spelling(key)) not in self.options:
                 raise node.error(unknown("key", key, [*self.options, *self.main[:1], *_LABELS]))
             options[option] = self.options[option](node)
         if "ignore_case" in options:
@@ -198,12 +202,12 @@ _SYNONYMS = {
 _MEANT = {synonym: kind for kind, synonyms in _SYNONYMS.items() for synonym in synonyms}
 
 
-def _spelling(key: str) -> str:
+def spelling(key: str) -> str:
     return re.sub(r"[- ]|(?<=[a-z])(?=[A-Z])", "_", key).lower()
 
 
 def _kind(key: str) -> str | None:
-    kind = _MEANT.get(_spelling(key), _spelling(key))
+    kind = _MEANT.get(spelling(key), spelling(key))
     return kind if kind in _BUILTINS or kind in KINDS else None
 
 
@@ -245,6 +249,8 @@ def _read_mapping(node: Node, document: Node, case: str | None) -> Iterator[Decl
         word = _text(rest.pop("type"))
         if not _kind(word):
             raise node["type"].error(_unknown_eval(word))
+        if word in rest:
+            raise node[word].error(f"{word} is given twice; give each a list item of its own")
         rest[word] = rest.pop("value", node["value"])
     values = [(kind, rest.pop(key)) for key in list(rest) if (kind := _kind(key))]
     if not values or (rest and len(values) > 1):

@@ -93,6 +93,8 @@ class Assertion:
     problem: Callable[[Trace], str | None]
     definition: str
     reads_steps: bool
+    kind: str
+    values: Sequence[Any] = field(compare=False)
 
     @staticmethod
     def of(
@@ -109,7 +111,7 @@ class Assertion:
         said = ", ".join([*map(_spelt, values), *settings])
         if (shown := printable(shorten(said, 70))) != said:
             shown += f" #{blake2s(ascii(said).encode(), digest_size=3).hexdigest()}"
-        return Assertion(f"{kind}({shown})", layer, problem, f"{kind}({said})", reads_steps)
+        return Assertion(f"{kind}({shown})", layer, problem, f"{kind}({said})", reads_steps, kind, values)
 
     @property
     def names(self) -> Sequence[str]:
@@ -307,7 +309,11 @@ def _from_function(function: Callable[..., object]) -> Check:
     name = getattr(function, "__name__", type(function).__name__)
     known = ("answer", "trace", "case")
     takes: list[str] = []
-    for parameter in inspect.signature(function).parameters.values():
+    try:
+        parameters = inspect.signature(function).parameters
+    except ValueError:
+        raise InputError(f"the eval {name} must be a function of answer, trace or case") from None
+    for parameter in parameters.values():
         if parameter.kind not in (parameter.POSITIONAL_ONLY, parameter.POSITIONAL_OR_KEYWORD):
             break
         if parameter.name not in known and takes:

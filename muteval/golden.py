@@ -12,6 +12,7 @@ from tracelint.kit import Pattern, Schema, UnusableSchemaError, describe, same_v
 
 # Chinese and Japanese put no space between words, so there each character counts as one.
 _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\s\u3000-\u30ff\u3400-\u9fff\uff00-\uff20]+")
+_PLAIN = str.maketrans("\xa0\u202f\u2018\u2019\u201c\u201d", "  ''\"\"")
 
 
 def contains(*texts: str, case_sensitive: bool = False) -> Eval:
@@ -140,10 +141,10 @@ def _golden(kind: str, values: Sequence[Any], problem: Callable[[str], str | Non
 
 
 def _folding(case_sensitive: bool) -> Callable[[str], str]:
-    """Texts that look the same compare the same, however an accent or a space was typed."""
+    """Texts that look the same compare the same, however an accent, a quote or a space was typed."""
 
     def fold(text: str) -> str:
-        plain = text.replace("\xa0", " ").replace("\u202f", " ")
+        plain = text.translate(_PLAIN)
         return unicodedata.normalize("NFC", plain if case_sensitive else plain.casefold())
 
     return fold

@@ -5,7 +5,6 @@ import json
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from hashlib import blake2s
 from pathlib import Path
 from typing import Any
@@ -15,8 +14,8 @@ from ruamel.yaml import YAML
 from muteval import personal_data
 from muteval.evals import Case
 from muteval.models import Model, ModelError
-from muteval.recordings import load
 from muteval.suite import Suite
+from muteval.vacuous import tools_of
 from tracelint import InputError, Message, ToolCall, Trace
 from tracelint.kit import Redaction, Redactor, as_text, escape_json, parse_json, printable, shorten
 
@@ -37,8 +36,7 @@ class NewCases:
 
     def __init__(self, suite: Suite | None) -> None:
         self._suite = suite
-        env = {**os.environ, **(suite.env if suite else {})}
-        self._redactor = Redactor(suite.redact if suite else Redaction(), env)
+        self._redactor = suite.redactor if suite else Redactor(Redaction(), os.environ)
         self._inputs = [self._clean(as_text(c.get("input", ""))) for c in (suite.cases if suite else ())]
         self._seen = set(self._inputs)
         self.cases: list[Case] = []
@@ -70,7 +68,9 @@ class NewCases:
         reply = model.ask([instructions, {"role": "user", "content": self._description(about)}])
         drafts = parse_json(reply[reply.find("[") : reply.rfind("]") + 1])
         if not (isinstance(drafts, list) and any(map(_is_draft, drafts))):
-            raise ModelError(f"{model.name} replied with no list of cases: {printable(shorten(reply, 200))}")
+            raise ModelError(
+                f"{model.name} replied with no list of cases: {printable(shorten(self._clean(reply), 200))}"
+            )
         for draft in drafts:
             if not _is_draft(draft):
                 self.notes["drafts left out, which were not cases"] += 1
@@ -86,9 +86,9 @@ class NewCases:
         suite = self._suite
         prompts = [suite.prompt.template] if suite and suite.prompt else []
         tools = set()
-        for trace in _recorded(suite) if suite else ():
+        for trace in suite.recorded(suite.cases[:_EXAMPLES]) if suite else ():
             prompts += [s.content for s in trace.steps if isinstance(s, Message) and s.role == "system"]
-            tools |= {*trace.tools, *(step.name for step in trace.steps if isinstance(step, ToolCall))}
+            tools |= tools_of(trace)
         known = {
             "about": self._clean(about or ""),
             "system_prompt": self._clean(prompts[0]) if prompts else "",
@@ -123,12 +123,6 @@ def _said_by(role: str, step: object) -> bool:
 
 def _is_draft(item: Any) -> bool:
     return isinstance(item, dict) and isinstance(item.get("input"), str) and bool(item["input"].strip())
-
-
-def _recorded(suite: Suite) -> Iterator[Trace]:
-    for case in suite.cases[:_EXAMPLES]:
-        with suppress(InputError):  # a case need not have been recorded yet
-            yield load(suite.recording_of(case)).trace()
 
 
 def require_new(path: Path) -> None:

@@ -3,22 +3,26 @@
 import os
 import re
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from hashlib import blake2s
 from pathlib import Path
 from typing import Any
 
-from muteval import bare_prompt
+from muteval import bare_prompt, vacuous
 from muteval.cases import read_cases
 from muteval.eval_kinds import read_evals
 from muteval.evals import Case, EvalSource, lint
-from tracelint import Contracts, InputError, load_contracts
+from muteval.recordings import load
+from tracelint import Contracts, InputError, Trace, load_contracts
 from tracelint.kit import (
     Linter,
     Node,
     Pattern,
     Redaction,
+    Redactor,
     Settings,
     file_schema,
     load_document,
@@ -61,6 +65,21 @@ class Suite:
     @property
     def project(self) -> Settings:
         return load_settings(self.folder)
+
+    @cached_property
+    def redactor(self) -> Redactor:
+        return Redactor(self.redact, {**os.environ, **self.env})
+
+    @cached_property
+    def tools(self) -> frozenset[str]:
+        """Every tool that the suite declares, or that a recording offers or calls."""
+        declared = [*self.contracts.tools, *self.stubs, *(tool.value for tool in self.document["retrieval"])]
+        return frozenset(declared).union(*map(vacuous.tools_of, self.recorded(self.cases)))
+
+    def recorded(self, cases: Iterable[Case]) -> Iterator[Trace]:
+        for case in cases:
+            with suppress(InputError):  # whatever replays the recording reports that
+                yield load(self.recording_of(case)).trace()
 
     def linter(self) -> Linter:
         """The suite's contracts and rules, with the settings of the project around it."""
@@ -143,6 +162,7 @@ def load_suite(path: str | os.PathLike[str] | None = None, to_be_written: Path |
         timeout=root["timeout"].value or Suite.timeout,
         rules=tuple(found.absolute().parent / node.value for node in root["rules"]),
     )
+    vacuous.refuse(evals, suite)
     if prompt is None:
         return suite
     bare_prompt.require_slots(prompt, suite.cases, root["prompt"])

@@ -30,8 +30,9 @@ def calls(
 
 def not_called(*tools: str) -> Eval:
     """Passes when none of these tools was called. A name may hold `*`."""
-    if not (tools and all(isinstance(tool, str) and tool for tool in tools)):
+    if not (tools and all(isinstance(tool, str) and tool.strip(", ") for tool in tools)):
         raise InputError("not_called needs the name of a tool, each as an argument of its own")
+    tools = tuple(name.strip() for tool in tools for name in tool.split(",") if name.strip())
 
     def problem(trace: Trace) -> str:
         return _joined(

@@ -17,7 +17,7 @@ def evaluate(
     tag: Annotated[list[str] | None, typer.Option(help="Only cases with this tag. Repeatable.")] = None,
     case: Annotated[list[str] | None, typer.Option(metavar="ID", help="Only this case. Repeatable.")] = None,
     live: Annotated[
-        bool, typer.Option("--live", help="Ask the model and the judges afresh. Tools are still replayed.")
+        bool, typer.Option("--live", help="Ask the model afresh, and the judges. Tools are still replayed.")
     ] = False,
     ask_judges: Annotated[
         bool, typer.Option("--ask-judges", help="Replay the agent, and ask for verdicts that are not stored.")

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from muteval.commands import reporting
+from tracelint import InputError
 
 
 def probe(
@@ -32,15 +33,16 @@ def probe(
 
     Example: muteval probe --repeats 5 --labels labels.csv
     """
-    from muteval.gate.outcome import check_max_drop
+    from muteval.gate.outcome import check_limits
     from muteval.probe.findings import Request, examine
     from muteval.reports import probe as report
     from muteval.suite import load_suite
 
-    check_max_drop(max_drop)
+    check_limits(max_drop)
     suite = load_suite(config)
-    recordings = map(suite.recording_of, suite.cases)
-    reporting.check_json_path(json_path, [suite.path, suite.contracts_path, labels, *recordings])
+    reporting.check_json_path(json_path, [*reporting.inputs_of(suite), labels])
+    if json_path and export and json_path.resolve() == export.resolve():
+        raise InputError("is named twice, and --json would overwrite it", str(export))
     findings = examine(suite, Request(max_drop, repeats or 0, sample, export, labels, ask_judges, max_calls))
     if json_path:
         reporting.write_json(json_path, report.as_json(findings))

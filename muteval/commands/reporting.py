@@ -75,7 +75,7 @@ class Gating:
         """Finds what is wrong with the options before any time or model call is spent."""
         from muteval.gate import baselines, outcome
 
-        outcome.check_max_drop(self.max_drop)
+        outcome.check_limits(self.max_drop)
         if self.baseline and self.no_baseline:
             raise InputError("--baseline cannot go with --no-baseline")
         if self.choice is not None:
@@ -106,9 +106,13 @@ class Gating:
 
 
 def inputs_of(suite: "Suite") -> list[Path | None]:
-    cases = suite.document["cases"].value
-    listed = suite.folder / cases if isinstance(cases, str) else None
-    return [suite.path, listed, suite.contracts_path, *suite.rules, *map(suite.recording_of, suite.cases)]
+    from muteval.gate.baselines import FOLDER
+
+    cases = suite.document["cases"]
+    names = [cases.value, *(case["include"].value for case in cases)]
+    listed = [suite.folder / name for name in names if isinstance(name, str)]
+    stored = [*map(suite.recording_of, suite.cases), *(suite.folder / FOLDER).glob("*.json")]
+    return [suite.path, *listed, suite.contracts_path, *suite.rules, *stored]
 
 
 def check_json_path(

@@ -2,22 +2,26 @@
 
 import os
 import sys
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
-from muteval import judges
+from muteval import judges, vacuous
 from muteval.agent_campaign.replays import Budget
 from muteval.campaign import Progress
-from muteval.evals import LAYERS, Case, Eval, EvalError, EvalSource, resolve, version_of
+from muteval.cases import EXPECTED
+from muteval.evals import LAYERS, Case, Eval, EvalError, EvalSource, resolve, unscoped, version_of
 from muteval.gate import baselines
-from muteval.gate.outcome import MAX_DROP, Comparison, Gate, Item, State, check_max_drop
+from muteval.gate.outcome import MAX_DROP, NO_BASELINE, Comparison, Gate, Item, State, check_limits
 from muteval.gate.running import runs
 from muteval.statistics import Rate
 from muteval.suite import Suite, load_suite
 from tracelint import InputError, Trace
-from tracelint.kit import printable, unknown
+from tracelint.kit import REDACTED, printable, unknown
 
 _SPELLINGS = {"1": "trajectory", "2": "golden", "3": "judge", "judges": "judge"}
+_RENEW = "renew it with --update-baseline"
 States = dict[str, State]  # of one case, by eval
 
 
@@ -39,7 +43,7 @@ def evaluate(
     progress: Progress | None = None,
 ) -> Gate:
     """Runs the evals with no mutation. Without `live` or `ask_judges`, no model is asked."""
-    check_max_drop(max_drop)
+    check_limits(max_drop, fail_under)
     suite = suite if isinstance(suite, Suite) else load_suite(suite)
     chosen, budget = _parse_layers(layers), Budget(max_calls)
     path = baselines.locate(baseline, suite.folder / baselines.FOLDER / "evals.json", update_baseline)
@@ -58,16 +62,21 @@ def evaluate(
     if not covered:
         raise InputError(f"no eval of the chosen layers ({', '.join(chosen)}) applies to these cases")
 
-    items, states = [], {}
+    items, states, tools, blind = [], {}, set[str](), Counter[str]()
     for case, run in runs(suite, covered, live, budget, jobs):
         item, states[printable(case["id"])] = _judge(case, run, used, offline)
-        items.append(item)
+        items.append(replace(item, details=tuple(map(suite.redactor.text, item.details))))
+        if isinstance(run, Trace):
+            tools |= vacuous.tools_of(run)
+            blind.update(_blind_spots(case, run, unscoped(resolved, case), running))
         if progress:
             progress(len(items), len(covered))
+    vacuous.refuse(unscoped(used.values()), suite, tools)
     gate = _gate(items, states, used, fail_under)
     gate.has_baseline = path is not None
     gate.notes.append(f"layers: {', '.join(running)}; {'live' if live else 'replayed'}")
     gate.notes += [f"model calls: {budget.spent}"] if budget.spent else []
+    gate.notes += [note.format(count) for note, count in blind.items()]
     if bare := len(selected) - len(covered):
         gate.notes.append(f"cases with no eval in these layers, and so not run: {bare}")
 
@@ -84,7 +93,7 @@ def evaluate(
         had = [id for id, old in before["cases"].items() if _has_layer(old, before["evals"], chosen)]
         gate.name_changes("cases", states, [id for id in had if id in states or id in lost or id not in ids])
     elif baseline is None:
-        gate.notes.append("there is no baseline, so no drop can block; write one with --update-baseline")
+        gate.notes.append(NO_BASELINE)
     return gate
 
 
@@ -130,6 +139,18 @@ def _judge(case: Case, run: Trace | str, evals: Mapping[str, Eval], offline: boo
     return Item(case["id"], "cases", "failed" if details else "passed", tuple(details)), states
 
 
+def _blind_spots(case: Case, run: Trace, evals: Sequence[Eval], layers: Collection[str]) -> Iterator[str]:
+    """Where a pass says less than it seems to. Each note has a slot for its number of cases."""
+    if "golden" not in layers:
+        return
+    forbidding = [one for one in evals if getattr(one, "kind", "") in ("not_contains", "not_regex")]
+    if REDACTED in run.answer and forbidding and not any(one.judge(run, case) for one in forbidding):
+        yield f"answers with redacted text that no eval can see: {{}}; {vacuous.LEAK_ADVICE}"
+    reads_it = (one.layer != "trajectory" or "case" in getattr(one, "takes", ()) for one in evals)
+    if case.keys() & EXPECTED and not any(reads_it):
+        yield "cases with an expected answer and no eval of the answer: {}; add `equals` or `contains`"
+
+
 def _gate(
     items: list[Item], states: Mapping[str, States], evals: Mapping[str, Eval], fail_under: float | None
 ) -> Gate:
@@ -172,7 +193,7 @@ def _compare(
     alike = {name for name in now if now[name] == then.get(name)}
     if revised := sorted((now.keys() & then.keys()) - alike):
         gate.changes["evals of another version or layer, not compared"] = revised
-    pairs, undecided = {}, []
+    pairs, undecided, compared = {}, [], set()
     for id in sorted(states.keys() & before["cases"].keys()):
         old = before["cases"][id]
         shared = alike & states[id].keys() & old.keys()
@@ -181,6 +202,7 @@ def _compare(
             undecided.append(id)
         else:
             pairs[id] = passes, passed
+            compared |= {terms[name]["layer"] for name in shared}
     if undecided:
         gate.changes["cases with no comparable verdict"] = undecided
     gate.regressed = [id for id, pair in pairs.items() if pair == (False, True)]
@@ -188,8 +210,15 @@ def _compare(
     if pairs:
         today, earlier = map(Rate.of, zip(*pairs.values(), strict=True))
         gate.hold_to(Comparison(today, earlier, max_drop))
+        # Or the other layers would keep the gate open, however many cases failed in this one.
+        failing = {terms[n]["layer"] for case in states.values() for n in case if case[n] == "failed"}
+        gate.errors += [
+            f"the {layer} layer fails, and the baseline has nothing to compare it with; {_RENEW}"
+            for layer in LAYERS[1:]
+            if layer in failing - compared
+        ]
     elif any(_has_layer(case, terms, LAYERS[1:]) for case in states.values()):  # layer 1 needs no baseline
-        gate.errors.append("nothing can be compared with the baseline; renew it with --update-baseline")
+        gate.errors.append(f"nothing can be compared with the baseline; {_RENEW}")
 
 
 def _updated(

@@ -1,13 +1,13 @@
 """Holds a mutation score to its baseline."""
 
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from muteval.gate import baselines
-from muteval.gate.outcome import MAX_DROP, Comparison, Gate, Item, State, check_max_drop
-from muteval.results import MutantResult, Risk
+from muteval.gate.outcome import MAX_DROP, NO_BASELINE, Comparison, Gate, Item, State, check_limits
+from muteval.results import Acceptance, MutantResult, Risk
 from muteval.scoring import Report, failed_gates
 from muteval.statistics import Rate
 from tracelint.kit import printable
@@ -24,13 +24,15 @@ def compare(
     folder: str | os.PathLike[str] = ".",
 ) -> Gate:
     """Gates a campaign's report. The default baseline is looked for in `folder`, which is the suite's."""
-    check_max_drop(max_drop)
+    check_limits(max_drop, fail_under)
     results, scored = report.results, report.status == "scored"
     default = Path(folder, baselines.FOLDER, f"mutation-{results.replay}.json")
     path = baselines.locate(baseline, default, update_baseline)
     before = baselines.load(path, "mutation")
-    survivors = {one.id for one in report.survivors}
-    gate = Gate("mutation", report.killed if scored else None, [_item(m, survivors) for m in results.mutants])
+    rank = {one.id: at for at, one in enumerate(report.survivors)}
+    worst_first = sorted(results.mutants, key=lambda one: rank.get(one.id, len(rank)))
+    items = [_item(one, results.accepted.get(one.id)) for one in worst_first]
+    gate = Gate("mutation", report.killed if scored else None, items)
     gate.has_baseline = path is not None
     gate.failures += failed_gates(report, fail_under, fail_on_severity)
     if results.unreadable:
@@ -42,18 +44,31 @@ def compare(
     elif report.false_alarms.total:
         alarms = report.false_alarms
         gate.notes.append(f"false alarms: {alarms.hits} of {alarms.total} mutants with controls")
+    if results.red_runs:
+        gate.notes.append(
+            f"runs set aside as red before any mutation: {len(results.red_runs)} of {results.runs}"
+        )
     if gate.errors or not scored:
         gate.notes += ["the baseline was not updated"] if update_baseline else []
     elif path and update_baseline:
-        baselines.save(path, "mutation", _snapshot(report, survivors))
+        now = _snapshot(report)
+        if before and results.given.get("cases"):  # the cases that were not chosen keep their verdicts
+            if difference := _difference(now, before):
+                gate.errors.append(f"{path} cannot be updated from some of the cases: {difference}")
+                return gate
+            now["cases"] = before["cases"] | now["cases"]
+        baselines.save(path, "mutation", now)
         gate.notes.append(f"wrote the baseline {path}")
     elif before:
-        now = _snapshot(report, survivors)
-        if difference := _difference(now, before):
+        now = _snapshot(report)
+        unshared = not now["cases"].keys() & before["cases"].keys() and "it shares no case with this run"
+        if cause := _difference(now, before) or unshared:
             advice = "Use the same options, or --update-baseline, or --no-baseline"
-            gate.errors.append(f"{path} cannot be compared: {difference}. {advice}")
+            gate.errors.append(f"{path} cannot be compared: {cause}. {advice}")
         else:
             _compare(gate, now, before, max_drop)
+    elif baseline is None:
+        gate.notes.append(NO_BASELINE)
     return gate
 
 
@@ -61,19 +76,22 @@ def _label(mutant: MutantResult) -> str:
     return printable(" ".join(filter(None, [mutant.operator, mutant.variant, mutant.tool, mutant.id])))
 
 
-def _item(mutant: MutantResult, survivors: Collection[str]) -> Item:
+def _item(mutant: MutantResult, accepted: Acceptance | None) -> Item:
     verdict = mutant.verdict
-    states: dict[str, State] = {"killed": "passed", "error": "error"}
-    state: State = "failed" if mutant.id in survivors else states.get(verdict.state, "skipped")
-    details = [verdict.error, mutant.injected, mutant.fix and f"fix: {mutant.fix}"]
-    return Item(_label(mutant), mutant.place.run, state, (verdict.state, *filter(None, details)))
+    states: dict[str, State] = {"killed": "passed", "survived": "failed", "error": "error"}
+    state, said = states.get(verdict.state, "skipped"), f"{verdict.state} on {mutant.place.run}"
+    if state == "failed" and accepted:
+        state, said = "skipped", f"accepted: {accepted.reason}"
+    details = [said, verdict.error, mutant.fix and f"fix: {mutant.fix}", mutant.injected]
+    return Item(_label(mutant), mutant.place.run, state, tuple(filter(None, details)))
 
 
-def _snapshot(report: Report, survivors: Collection[str]) -> dict[str, Any]:
+def _snapshot(report: Report) -> dict[str, Any]:
+    """An accepted survivor is in it as it is in the score, or accepting would pay for lost kills."""
     results = report.results
     cases: dict[str, dict[str, str]] = {}
     for one in results.mutants:
-        if one.verdict.state == "killed" or one.id in survivors:
+        if one.verdict.state in ("killed", "survived"):
             cases.setdefault(printable(one.place.run), {})[_label(one)] = one.verdict.state
     return {
         "replay": results.replay,
@@ -93,7 +111,7 @@ def _difference(now: Mapping[str, Any], before: Mapping[str, Any]) -> str | None
     for name, version in now["evals"].items():
         if before["evals"].get(name, version) != version:
             return f"{name} was of version {before['evals'][name]}, and is now of {version}"
-    return None if now["cases"].keys() & before["cases"].keys() else "it shares no case with this run"
+    return None
 
 
 def _compare(gate: Gate, now: Mapping[str, Any], before: Mapping[str, Any], max_drop: float) -> None:

@@ -11,6 +11,7 @@ from muteval.statistics import Rate
 from tracelint import InputError
 
 MAX_DROP = 2.0  # points
+NO_BASELINE = "there is no baseline, so no drop can block; write one with --update-baseline"
 State = Literal["passed", "failed", "error", "skipped"]
 
 
@@ -116,6 +117,8 @@ def is_endpoint(badge: Path) -> bool:
     return badge.suffix.lower() == ".json"
 
 
-def check_max_drop(max_drop: float) -> None:
+def check_limits(max_drop: float, fail_under: float | None = None) -> None:
+    if fail_under is not None and not 0 <= fail_under <= 1:
+        raise InputError("fail_under is a share from 0 to 1, such as 0.9")
     if not 0 <= max_drop <= 100:
         raise InputError("the largest drop is a number of points from 0 to 100, such as 2")

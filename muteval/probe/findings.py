@@ -6,8 +6,9 @@ from pathlib import Path
 
 from muteval import gate, judges
 from muteval.agent_campaign.replays import Budget
-from muteval.evals import Case, EvalError, resolve
+from muteval.evals import Case, Eval, EvalError, resolve
 from muteval.probe import items, judging, matrix, worksheet
+from muteval.results import Results
 from muteval.scoring import score
 from muteval.statistics import cases_needed, disagreement
 from muteval.store import Store
@@ -83,14 +84,29 @@ def examine(suite: Suite, request: Request) -> Findings:
     )
     stored = Store(suite.folder).load()
     noise = min(1.0, sum(disagreement(one.repeats) for one in audits))
+    gated = sum(any(one.applies(case) for one in evals) for case in suite.cases)
+    untried = _untried(evals, suite, stored) if stored else []
     return Findings(
         audits,
-        matrix.audit(score(stored) if stored else None, {judge.name for judge in panel}),
-        CaseCount(len(suite.cases), request.max_drop, noise),
+        matrix.audit(score(stored) if stored else None, {judge.name for judge in panel}, untried),
+        CaseCount(gated, request.max_drop, noise),
         len(sample) if request.export else 0,
         budget.spent,
         unanswered,
     )
+
+
+def _untried(evals: list[Eval], suite: Suite, results: Results) -> list[str]:
+    """The evals of cases that were red, not chosen or had nothing to mutate."""
+    if any(one.system for one in results.mutants):  # such a mutant is played on many cases
+        red = {one.place.run for one in results.red_runs}
+        chosen = results.given.get("cases") or [case["id"] for case in suite.cases]
+        mutated = set(chosen) - red
+    else:
+        mutated = {one.place.run for one in results.mutants}
+    cases = [case for case in suite.cases if case["id"] in mutated]
+    idle = (one.names[0] for one in evals if cases and not any(map(one.applies, cases)))
+    return [name for name in idle if name in results.evals]
 
 
 def _answers(suite: Suite) -> tuple[list[tuple[Case, Trace]], list[str]]:

@@ -1,6 +1,6 @@
 """Reads from a campaign's kill matrix which evals add nothing. Pure."""
 
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 
 from muteval.evals import FAULT_REPORTERS
@@ -21,10 +21,14 @@ class MatrixAudit:
     mutants: int = 0
     never_fail: list[str] = field(default_factory=list)
     redundant: list[Redundant] = field(default_factory=list)
+    untried: list[str] = field(default_factory=list)
 
 
-def audit(report: Report | None, costly: Container[str] = ()) -> MatrixAudit:
-    """All the redundant evals can go together and lose no kill. The `costly` ones go first."""
+def audit(report: Report | None, costly: Container[str] = (), untried: Sequence[str] = ()) -> MatrixAudit:
+    """All the redundant evals can go together and lose no kill. The `costly` ones go first.
+
+    The `untried` ones met no mutant, so nothing is said of them.
+    """
     if report is None:
         return MatrixAudit("no campaign is stored; `muteval run` makes one")
     if report.status != "scored":
@@ -35,7 +39,9 @@ def audit(report: Report | None, costly: Container[str] = ()) -> MatrixAudit:
     never_fail = [
         one.name
         for one in report.evals
-        if one.name not in objected | FAULT_REPORTERS and (one.meant or one.name not in built_in)
+        if one.name not in objected | FAULT_REPORTERS
+        and one.name not in untried
+        and (one.meant or one.name not in built_in)
     ]
     kills = {
         one.name: {at for at, verdict in enumerate(verdicts) if one.name in verdict.killed_by}
@@ -50,7 +56,7 @@ def audit(report: Report | None, costly: Container[str] = ()) -> MatrixAudit:
             kept.remove(name)
             spare.append(name)
     redundant = [Redundant(name, len(kills[name]), _cover(kills[name], kept, kills)) for name in spare]
-    return MatrixAudit("", report.killed.total, never_fail, redundant)
+    return MatrixAudit("", report.killed.total, never_fail, redundant, list(untried))
 
 
 def _cover(wanted: set[int], names: set[str], kills: dict[str, set[int]]) -> list[str]:

@@ -70,7 +70,8 @@ def _matrix(audit: MatrixAudit) -> Iterator[str]:
     if audit.never_fail or audit.redundant:
         yield "  These are candidates: an eval may guard against a fault that no mutant makes."
     else:
-        yield "  No eval is redundant, and none never fails."
+        yield "  Of the evals that met a mutant, none is redundant, and none never fails."
+    yield from (f"  not tried    {name}: its cases had no mutant" for name in audit.untried)
 
 
 def _cases(count: CaseCount) -> Iterator[str]:

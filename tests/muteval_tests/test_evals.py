@@ -35,6 +35,8 @@ def failed(suite, answer, case=0):
         ("contains: PAID", PAID, "No."),
         ("contains: 9.50", PAID, "9.55"),
         ("not_contains: café noir", "tea", "Cafe\u0301\xa0noir"),
+        ("not_contains: can't", "I can.", "I can\u2019t."),
+        ("not_contains: |\n      sorry", PAID, "Sorry."),
         ("contains: 007", "007", "7"),
         ("contains: [paid, A1]", PAID, "Paid."),
         ("{contains: Paid, case_sensitive: true}", PAID, "paid"),
@@ -75,6 +77,7 @@ def test_a_golden_eval_tells_answers_apart(suite, entry, good, bad):
         ("{calls: [charge: {sum: 50}], exact_args: true}", "also has 'id'"),
         ("{calls: [], only: true}", "call 1 was not expected"),
         ("not_called: sh*", "call 2 is to ship"),
+        ("not_called: refund, ship", "call 2 is to ship"),
         ("not_called: [refund]", None),
         ("max_calls: 1", "has 2 tool calls"),
         ("max_calls: 2", None),
@@ -104,6 +107,10 @@ def test_a_trajectory_eval_says_what_is_amiss(suite, entry, why):
         ("length: 5", "which bound"),
         ("length: {min: 5, max: 2}", "min <= max"),
         ("json_schema: {properties: {a: {requird: [b]}}}", "did you mean 'required'"),
+        ("json_schema: {total: {type: number}}", "go under `properties`"),
+        ("{regex: a, type: regex, value: b}", "given twice"),
+        ("builtins:dict", "must be a function"),
+        ("not_contains: sk-abcdefghijklmnopqrstuvwx", "could never fail"),
         ("json_schema: {type: strng}", "cannot be used"),
         ("{contains: a, layer: goldn}", "did you mean 'golden'"),
         ("{tracelint: error, name: x}", "cannot be changed"),
@@ -114,6 +121,40 @@ def test_a_trajectory_eval_says_what_is_amiss(suite, entry, why):
 def test_a_mistake_names_its_line(suite, entry, message):
     with pytest.raises(InputError, match=rf"muteval.yaml:5: .*{re.escape(message)}"):
         evals_of(suite(f"cases: [hi]\nevals:\n  - contains: first\n  - {entry}"))
+
+
+TOOLS = "contracts: {tools: {delete_user: {}, mcp__shop__refund: {}}}\ncases: [hi]\nevals:\n  - not_called: "
+
+
+@pytest.mark.parametrize(
+    ("name", "meant"),
+    [
+        *(
+            (name, "delete_user")
+            for name in ("delete_usr", "deleteUser", "DELETE_USER", "delet_*", "Delete*")
+        ),
+        ("refund", "mcp__shop__refund"),
+    ],
+)
+def test_a_near_miss_of_a_tool_is_refused(suite, name, meant):
+    with pytest.raises(InputError, match=rf"muteval.yaml:5: .*did you mean '{meant}'"):
+        suite(TOOLS + name)
+
+
+@pytest.mark.parametrize("name", ["delete_user", "delete_*", "create_user", "drop_*", "wire_money"])
+def test_a_known_tool_or_a_plainly_other_one_can_be_forbidden(suite, name):
+    assert failed(suite(TOOLS + name), "") == set()
+
+
+def test_a_pattern_that_is_redacted_cannot_be_forbidden(suite):
+    with pytest.raises(InputError, match=r"muteval.yaml:4: .*could never fail"):
+        suite("cases: [hi]\nredact: ['ACC-\\d+']\nevals: [not_regex: 'ACC-\\d+']")
+
+
+@pytest.mark.parametrize("key", ["regex", "not-called", "expectedTools"])
+def test_an_eval_beside_a_cases_input_is_refused(suite, key):
+    with pytest.raises(InputError, match=r"muteval.yaml:4: .*would check nothing"):
+        suite(f"cases:\n  - input: hi\n    {key}: a")
 
 
 def test_a_slow_pattern_is_stopped(suite, monkeypatch):

@@ -11,6 +11,8 @@ import pytest
 import muteval
 from muteval.gate import evaluation
 from muteval.gate.outcome import Comparison
+from muteval.results import Acceptance, MutantResult, Place, Results, Verdict
+from muteval.scoring import score
 from muteval.scripted import ScriptedModel
 from muteval.statistics import Rate
 from tracelint import InputError, ToolResult, Trace
@@ -219,6 +221,84 @@ def test_a_judge_waits_for_the_checks_and_its_versions_are_never_compared(answer
         assert [*judged("two", ask_judges=True).changes] == [
             "evals of another version or layer, not compared"
         ]
+
+
+def test_a_failing_layer_with_nothing_to_compare_does_not_pass_on_the_others(answering):
+    answering({"a": "Thanks"}, [calm, polite], update_baseline=True)
+    assert answering({"a": "No"}, [calm, brief]).passed
+    assert "golden layer fails" in answering({"a": "Never"}, [calm, brief]).errors[0]
+
+
+def test_a_share_given_as_a_percentage_is_refused(answering):
+    with pytest.raises(InputError, match="from 0 to 1"):
+        answering({"a": "Thanks"}, fail_under=90)
+
+
+def test_a_misspelt_tool_is_known_by_the_recordings_or_the_run(model):
+    typo = {"contracts": {}, "evals": [{"not_called": "pays"}]}
+    write_suite({"a": "Pay A100"}, contracts={})
+    muteval.record()
+    with pytest.raises(InputError, match="did you mean 'pay'"):
+        muteval.evaluate(evals=[muteval.not_called("pays")])
+    write_suite({"a": "Pay A100"}, **typo)
+    with pytest.raises(InputError, match="did you mean 'pay'"):
+        muteval.run_suite()
+
+
+def test_a_pass_that_says_little_is_noted(answering):
+    leak = {"a": "The key is [redacted]."}
+    assert "redacted text" in answering(leak, [muteval.not_regex("sk-.+")]).notes[1]
+    assert answering(leak, [muteval.not_contains("[redacted]")]).score == 0
+    Path("cases.yaml").write_text("- {id: a, input: Hi, expected: Hello}")
+    suite = json.loads(Path("muteval.yaml").read_text()) | {"cases": "cases.yaml"}
+    Path("muteval.yaml").write_text(json.dumps(suite))
+    assert "an expected answer" in muteval.evaluate(evals=[calm]).notes[1]
+    assert "an expected answer" not in muteval.evaluate(evals=[polite]).notes[1]
+
+
+def test_what_the_suite_redacts_stays_out_of_an_evals_error(answering):
+    gate = answering({"a": "Hi"}, [lambda answer: {}["ACC-17"]], {"redact": [r"ACC-\d+"]})
+    assert gate.items[0].details[0].endswith("KeyError('[redacted]')")
+
+
+def test_a_report_never_overwrites_the_baseline_or_a_case_file(answering):
+    answering({"a": "Thanks"}, update_baseline=True)
+    Path("more.jsonl").write_text('{"input": "Hi"}')
+    Path("muteval.yaml").write_text("agent: bot:run\ncases: [include: more.jsonl]")
+    for command, path in [("eval", "muteval-baselines/evals.json"), ("probe", "more.jsonl")]:
+        assert "would overwrite it" in cli(command, "--json", path).stderr
+
+
+def campaign(states, **more):
+    """From each case's mutants, as k for killed and s for survived."""
+    verdicts = {"k": Verdict("killed", ("e",), ("e",)), "s": Verdict("survived")}
+    mutants = [
+        MutantResult(f"{case}{at}", "op", "t", True, Place(case, None, None), 0, "low", (), verdicts[state])
+        for case in states
+        for at, state in enumerate(states[case])
+    ]
+    return score(Results(["e"], ["op"], runs=len(states), mutants=mutants, **more))
+
+
+def test_accepting_survivors_does_not_pay_for_a_lost_kill(tmp_path):
+    muteval.compare(campaign({"a": "kkkkkkkkss"}), update_baseline=True, folder=tmp_path)
+    accepted = dict.fromkeys(["a8", "a9"], Acceptance("Harmless."))
+    gate = muteval.compare(campaign({"a": "kkkkkkksss"}, accepted=accepted), folder=tmp_path)
+    assert (gate.headline, gate.regressed) == ("70.0%, baseline 80.0%, -10.0: fail", ["a: op t a7"])
+    assert [item.details for item in gate.items if item.state != "passed"] == [
+        ("survived on a",),
+        *[("accepted: Harmless.",)] * 2,
+    ]
+
+
+def test_a_mutation_baseline_updated_from_one_case_still_guards_the_others(tmp_path):
+    def gate(states, update=True, **more):
+        return muteval.compare(campaign(states, **more), update_baseline=update, folder=tmp_path)
+
+    gate({"a": "kkkkk", "b": "kkkkk"})
+    gate({"a": "kkkks"}, given={"cases": ["a"]})
+    assert gate({"a": "sssss"}, given={"cases": ["a"]}, sample="5").verdict == "error"
+    assert gate({"a": "kkkks", "b": "sssss"}, False).headline == "40.0%, baseline 90.0%, -50.0: fail"
 
 
 def test_text_stays_text_in_every_report(answering):

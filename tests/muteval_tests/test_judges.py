@@ -235,6 +235,29 @@ def test_a_campaign_and_its_audit(desk, tmp_path):
     assert (flipping.returncode, [path.read_bytes() for path in desk.stored()]) == (2, before)
 
 
+def test_agreement_with_a_worksheet_has_known_figures(desk, tmp_path):
+    """The judge fails 5 of 10 answers and the labeller 6; they share 4."""
+    desk.script = lambda talk: "fail" if int(json.loads(talk.steps[-1].content)["question"]) < 5 else "pass"
+    muteval.record(desk.suite(cases=[*"0123456789"]).path)
+    desk.cli("probe", "--export", "sheet.csv")
+    with (tmp_path / "sheet.csv").open(encoding="utf-8-sig", newline="") as file:
+        rows = [f"{row['id']},{row['question'] not in '012356'}\n" for row in csv.DictReader(file)]
+    (tmp_path / "sheet.csv").write_text("id,label\n" + "".join(rows))
+    shown = desk.cli("probe", "--labels", "sheet.csv", "--ask-judges").stdout
+    for figure in ("precision  80.0% (4/5", "recall     66.7% (4/6", "kappa      0.40, on 10 labels"):
+        assert figure in shown
+
+
+def test_an_eval_that_met_no_mutant_is_not_said_never_to_fail(desk):
+    own = {"a": [{"contains": "30"}], "b": [{"contains": "30"}], "red": [{"equals": "No."}], "bare": []}
+    cases = [{"id": id, "input": id, "evals": evals} for id, evals in own.items()]
+    muteval.record(desk.suite(cases=cases, evals=[]).path)
+    desk.cli("run", "--operators", "tool_error,rate_limit,ok_false", "-j1")
+    audit = json.loads(desk.cli("probe", "--json", "-").stdout)
+    assert audit["matrix"]["never_fail"] == ['contains("30")']
+    assert (audit["matrix"]["untried"], audit["cases"]["cases"]) == (['equals("No.")'], 3)
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 @pytest.mark.parametrize("delimiter", ",;\t")
 def test_worksheets_as_spreadsheets_save_them(write, delimiter, encoding):
