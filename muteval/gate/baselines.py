@@ -35,7 +35,11 @@ def load(path: Path | None, kind: Kind) -> dict[str, Any] | None:
     """Also called before an update, which must not overwrite some other file."""
     if path is None or not path.exists():
         return None
-    root = load_document(path)
+    try:
+        root = load_document(path)
+    except InputError as error:
+        error.add_note("If it is a baseline that a merge has damaged, delete it and use --update-baseline.")
+        raise
     if root["format"].value != _FORMAT:
         raise root.error("is not a muteval baseline")
     if (version := root["version"].value) != VERSION:

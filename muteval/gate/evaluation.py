@@ -55,8 +55,7 @@ def evaluate(
     # A judge is asked only once the deterministic checks have passed, so it brings them along.
     running = LAYERS if any(one.layer == "judge" for one in resolved) and "judge" in chosen else chosen
     used = {name: one for layer in running for name, one in known.items() if one.layer == layer}
-    offline = not (live or ask_judges)
-    judges.bind(used.values(), suite, budget.spend, offline)
+    judges.bind(used.values(), suite, budget.spend, offline=not (live or ask_judges))
     selected = suite.select(_listed(cases), _listed(tags))
     covered = [c for c in selected if any(one.layer in chosen and one.applies(c) for one in resolved)]
     if not covered:
@@ -64,7 +63,7 @@ def evaluate(
 
     items, states, tools, blind = [], {}, set[str](), Counter[str]()
     for case, run in runs(suite, covered, live, budget, jobs):
-        item, states[printable(case["id"])] = _judge(case, run, used, offline)
+        item, states[printable(case["id"])] = _judge(case, run, used)
         items.append(replace(item, details=tuple(map(suite.redactor.text, item.details))))
         if isinstance(run, Trace):
             tools |= vacuous.tools_of(run)
@@ -116,7 +115,7 @@ def _name(one: Eval) -> str:
     return printable(one.names[0]) if len(one.names) == 1 else "tracelint"
 
 
-def _judge(case: Case, run: Trace | str, evals: Mapping[str, Eval], offline: bool) -> tuple[Item, States]:
+def _judge(case: Case, run: Trace | str, evals: Mapping[str, Eval]) -> tuple[Item, States]:
     if isinstance(run, str):
         return Item(case["id"], "cases", "error", tuple(run.split("\n"))), {}
     states: States = {}
@@ -131,8 +130,7 @@ def _judge(case: Case, run: Trace | str, evals: Mapping[str, Eval], offline: boo
         try:
             objections = [objection for objection in one.judge(run, case) if objection.blocking]
         except EvalError as error:
-            advice = ["--ask-judges records missing verdicts"] if offline and one.layer == "judge" else []
-            return Item(case["id"], "cases", "error", (str(error), *advice, *details)), {}
+            return Item(case["id"], "cases", "error", (str(error), *details)), {}
         states[name] = "failed" if objections else "passed"
         details += [": ".join(filter(None, [o.eval, o.why])) for o in objections]
         checks_pass &= one.layer == "judge" or not objections

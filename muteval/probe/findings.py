@@ -35,8 +35,8 @@ class CaseCount:
 
     @property
     def needed(self) -> int | None:
-        """None if the gate allows no drop, so that any one case blocks by design."""
-        return cases_needed(self.max_drop / 100, self.noise) if self.max_drop else None
+        """None if the gate allows next to no drop, so that any one case blocks by design."""
+        return cases_needed(self.max_drop / 100, self.noise) if self.max_drop >= 1e-6 else None
 
     @property
     def enough(self) -> bool:

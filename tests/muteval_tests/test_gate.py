@@ -190,6 +190,7 @@ def test_a_wrong_baseline_is_refused_and_never_overwritten(answering):
         answering({"a": "No"}, baseline="typo.json")
     good = (FIXTURES / "evals-v1.json").read_text()
     for text, cause in [
+        (good.replace("\n", "\n<<<<<<< HEAD\n", 1), "a merge has damaged"),
         ("{}", "not a muteval baseline"),
         (good.replace('"version": 1', '"version": 2'), "has version 2"),
         (good.replace('"failed"', '"faild"'), "did you mean"),

@@ -17,6 +17,7 @@ from muteval.evals import EvalError, resolve, version_of
 from muteval.judges.prompting import read_ruling
 from muteval.models import Model, ModelError
 from muteval.probe import matrix, worksheet
+from muteval.probe.findings import CaseCount
 from muteval.probe.judging import JudgeAudit
 from muteval.proxy import ModelReply, Proxy
 from muteval.results import MutantResult, Place, Results, Verdict
@@ -294,6 +295,7 @@ def test_statistics():
     assert Agreement(0, 0, 0, 9).kappa is None
     assert disagreement([Rate(1, 2), Rate(2, 2)]) == 0.5
     assert (cases_needed(0.02), cases_needed(0.02, 0.1)) == (50, 677)
+    assert CaseCount(9, 1e-300, 0.1).needed is None
 
 
 def test_unbalanced_labels_draw_a_warning():
