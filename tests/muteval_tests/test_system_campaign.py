@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 import subprocess
 import sys
 from collections import Counter
@@ -155,6 +156,27 @@ def test_a_secret_in_the_prompt_is_neither_changed_nor_stored(bot):
     [mutant] = bot.run(operators="loosen_number").results.mutants
     assert bot.model.requests[-1].body["messages"][0]["content"] == prompt.replace("30", "60")
     assert "987654" not in str(mutant) + "".join(path.read_text() for path in bot.folder.rglob("*.json"))
+
+
+def test_a_secret_in_a_bare_prompt_or_a_case_is_neither_changed_nor_stored(bot):
+    context = ["The door code is 987654", "Pin 987654.", {"password": "a-long-open-sesame", "id": "7 days"}]
+    suite = {
+        "prompt": f"Use the code 987654 and never refund after 30 days.\n{'a' * 94} 987654.",
+        "model": "large",
+        "cases": [{"id": "refund", "input": "A refund please", "context": context}],
+        "base_urls": bot.model.base_urls,
+        "redact": ["987654"],
+    }
+    (bot.folder / "muteval.yaml").write_text(json.dumps(suite))
+    muteval.record("muteval.yaml")
+    mutants = bot.run(operators="prompt,context").results.mutants
+    assert [one.system.diff[1] for one in mutants if one.operator == "loosen_number"] == [
+        "+ Use the code [redacted] and never refund after 60 days."
+    ]
+    assert sum(one.operator == "drop_context" for one in mutants) == 3
+    assert not any("[redacted]" in str(request.body) for request in bot.model.requests)
+    stored = "".join(path.read_text() for path in bot.folder.rglob("*.json*"))
+    assert not re.search(r"\b987|1975308|a-long|emases", stored + str(mutants))
 
 
 def test_system_mutants_say_what_they_need(bot):

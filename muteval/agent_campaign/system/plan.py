@@ -13,7 +13,14 @@ from muteval.evals import Case
 from muteval.operators import named
 from muteval.operators.shapes import with_value
 from muteval.operators.sites import sites
-from muteval.operators.system import CONTEXT_OPERATORS, PROMPT_OPERATORS, read_scope, users_operators
+from muteval.operators.system import (
+    CONTEXT_OPERATORS,
+    PROMPT_OPERATORS,
+    Change,
+    read_scope,
+    sparing_secrets,
+    users_operators,
+)
 from muteval.operators.system.catalogue import DOWNGRADE, families
 from muteval.proxy import Api, dialects
 from muteval.proxy.dialects import Body
@@ -135,17 +142,26 @@ class Planner:
             others = [value for value in distinct[context.tool] if value != context.value]
             target = printable(context.tool or "the case's context")
             for name in operators:
-                for change in self._of_contexts[name](context.value, others):
+                for change in self._context_changes(name, context.value, others):
                     if change.new != context.value:
+                        was, now = (_lines(self._redactor.data(one)) for one in (context.value, change.new))
                         yield SystemMutant(
                             digest("context", name, case["id"], context.tool, context.nth, change.key),
                             name,
                             "context",
                             target,
-                            *self._shown(change.description, _lines(context.value), _lines(change.new)),
+                            *self._shown(change.description, was, now),
                             [_context_trial(context, case, change.new)],
                             context.step,
                         )
+
+    def _context_changes(self, name: str, context: Any, others: list[Any]) -> Iterable[Change]:
+        """A case's own context comes from the suite, so no recording has redacted it."""
+        operator, redact = self._of_contexts[name], self._redactor.data
+        changes, redacted = operator(context, others), redact([context, others])
+        if redacted == [context, others]:
+            return changes
+        return sparing_secrets(changes, operator(*redacted), redact)
 
     def _model_mutants(self, green: Mapping[int, Baseline]) -> Iterator[SystemMutant]:
         """A ladder that names none of the agent's models lies wholly below them."""

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from muteval.agent_campaign.baselines import Baseline
 from muteval.bare_prompt import read_bare_prompt, require_slots
 from muteval.operators.sites import sites
-from muteval.operators.system import Change, PromptOperator, Scope
+from muteval.operators.system import Change, PromptOperator, Scope, sparing_secrets
 from muteval.proxy import Api, dialects
 from muteval.proxy.dialects import Body
 from muteval.replay.matching import masked
@@ -32,7 +32,7 @@ class _Aim(NamedTuple):
 
 class Prompts:
     def __init__(self, suite: Suite, scope: Scope, redactor: Redactor) -> None:
-        self._suite, self._scope = suite, scope
+        self._suite, self._scope, self._redact = suite, scope, redactor.text
         self._bare = read_bare_prompt(suite.document)
         self._steady = lru_cache(maxsize=1024)(lambda text: masked(suite.mask, redactor.text(text)))
         self._changes = lru_cache(maxsize=64)(_changes)
@@ -41,7 +41,11 @@ class Prompts:
     def edits(self, operator: PromptOperator, baseline: Baseline) -> Iterator[Edit]:
         """Each change once, even if the run has several prompts that it fits."""
         if bare := self._bare:  # its template is known, so that is changed, and then filled in
-            for change in self._changes(operator, bare.template, self._scope):
+            real, redacted = (
+                self._changes(operator, text, self._scope)
+                for text in (bare.template, self._redact(bare.template))
+            )
+            for change in sparing_secrets(real, redacted, self._redact):
                 changed = replace(bare, template=change.new)
                 require_slots(changed, [baseline.case], self._suite.document["custom_operators"])
                 yield Edit(bare.template, change, partial(_with_prompt, changed.system(baseline.case)))

@@ -1,6 +1,6 @@
 """Changes to what a model is told: its prompt and its retrieved context. Nothing here runs an agent."""
 
-from muteval.operators.system.changes import Change
+from muteval.operators.system.changes import Change, sparing_secrets
 from muteval.operators.system.contexts import CONTEXT_OPERATORS, ContextOperator
 from muteval.operators.system.custom import users_operators
 from muteval.operators.system.prompts import PROMPT_OPERATORS, PromptOperator
@@ -14,5 +14,6 @@ __all__ = [
     "PromptOperator",
     "Scope",
     "read_scope",
+    "sparing_secrets",
     "users_operators",
 ]

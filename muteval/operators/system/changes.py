@@ -1,7 +1,7 @@
 """One change to a prompt or a context."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -25,6 +25,19 @@ def distinct(original: Any, changes: Iterable[Change]) -> Iterator[Change]:
             seen.add(mark)
             keys[change.key] += 1
             yield change if keys[change.key] == 1 else replace(change, key=f"{change.key}-{keys[change.key]}")
+
+
+def sparing_secrets(
+    real: Iterable[Change], redacted: Iterable[Change], redact: Callable[[Any], Any]
+) -> Iterator[Change]:
+    """The changes that are the same before and after redaction, described from the redacted text.
+
+    An altered or halved secret is no longer recognised, and would be stored.
+    """
+    by_look = {digest(redact(one.new)): one.new for one in real}
+    for change in redacted:
+        if (look := digest(redact(change.new))) in by_look:
+            yield replace(change, new=by_look[look])
 
 
 def quoted(text: str) -> str:

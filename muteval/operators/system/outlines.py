@@ -7,7 +7,10 @@ from typing import Literal
 
 Span = tuple[int, int]
 
-BULLET = re.compile(r"[ \t]*(?:[-*+•][ \t]+|\d+[.)][ \t]+|(?:\d+|[一二三四五六七八九十]+)、|[(（]\d+[)）])")
+BULLET = re.compile(
+    r"[ \t]*(?:[-*+•][ \t]+|\d+[.)](?:[ \t]+|(?=[一-鿿]))"
+    r"|\d+[．）]|(?:\d+|[一二三四五六七八九十]+)、|[(（]\d+[)）])"
+)
 _HEADING = re.compile(r"#{1,6}\s.*|</?[\w -]+>|\W+|<!--.*-->|.*muteval:\s*\w+\W*")
 _LABEL = re.compile(r"(?:\S{1,12} ?){1,3}[:：]\**")
 _EXAMPLE = re.compile(
@@ -35,6 +38,7 @@ def outline(prompt: str) -> list[Part]:
     lines = prompt.splitlines(keepends=True)
     parts: list[Part] = []
     at = start = 0
+    under_examples = False  # in a list that has such a heading
     while at < len(lines):
         length = _example_length(lines, at)
         kind: Literal["instruction", "example", "heading"] = "example"
@@ -43,6 +47,10 @@ def outline(prompt: str) -> list[Part]:
             while kind == "instruction" and at + length < len(lines) and _wraps(lines, at, at + length):
                 length += 1
         end = start + sum(map(len, lines[at : at + length]))
+        if kind == "heading" and lines[at].strip():
+            under_examples = bool(_EXAMPLE.match(lines[at].strip()))
+        elif kind == "instruction" and (under_examples := under_examples and bool(BULLET.match(lines[at]))):
+            kind = "example"
         if lines[at].strip():
             parts.append(Part(kind, start, end))
         at, start = at + length, end
@@ -92,7 +100,7 @@ def _example_length(lines: list[str], at: int) -> int:
         return 0
     if label and text[label.end() :].strip("* ") and not _ASKS.match(text[label.end() :].lstrip()):
         return 1
-    if label and "examples" in text.lower():
+    if label and ("examples" in text.lower() or all(map(BULLET.match, lines[at + 1 : at + 3]))):
         return 0
     end, answered = at + 1, False
     while end < len(lines) and (line := lines[end].strip()):

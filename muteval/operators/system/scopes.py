@@ -8,8 +8,9 @@ from muteval.operators.system.outlines import Span, outline
 from tracelint.kit import Node, Pattern, unknown
 
 PLACEHOLDER = re.compile(
-    r"\{\{[^{}]*\}\}|\{%[^{}]*%\}|\$\{[^{}]*\}|\{(?:\w[\w.\[\]-]*(?:![rsa])?(?::[^{}\s\"']*)?)?\}"
-    r"|%\(\w+\)[-+#.\d]*[a-z]|(?<![\d%])%[sd]\b|\$[A-Za-z_]\w*|<<\w+>>|\[\[\w+\]\]"
+    r"\{\{(?:[^{}]|\{[^{}]*\})*\}\}|\{%(?:[^{}]|\{[^{}%]*\})*%\}|\$\{[^{}]*\}"
+    r"|\{(?:\w[\w.\[\]'\" -]*(?:![rsa])?(?::[^{}\s\"']*)?)?\}|\[[A-Z]+(?:_[A-Z]+)+\]"
+    r"|%\(\w+\)[-+#.\d]*[a-z]|(?<![\d%])%(?:\d\$)?[sd]\b|\$[A-Za-z_]\w*|<<\w+>>|\[\[\w+\]\]"
 )
 _MARK = re.compile(r"(?:<!--\s*|\[)?muteval:\s*(start|end|off|on)\b(?:\s*-->|\])?")
 

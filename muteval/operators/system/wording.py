@@ -44,7 +44,7 @@ negations = _swapping(
     | dict.fromkeys(["禁止", "严禁", "不允许"], "允许")
     | dict.fromkeys(["必须", "务必", "一定要"], "不得")
     | {"请勿": "请", "不应": "应", "绝不": "总是", "从不": "总是", "始终": "从不", "总是": "从不"}
-    | _shielded("不得不,不能不,不可能,要不要,能不能")
+    | _shielded("不得不,不能不,不可能,要不要,能不能,不要紧,不可抗力,不可或缺,不准确")
 )
 modals = _swapping(
     dict.fromkeys(["must", "shall", "have to", "need to", "are required to", "should"], "may")
@@ -57,7 +57,7 @@ modals = _swapping(
     | dict.fromkeys(["必须", "务必", "一定要", "应该", "应当"], "可以")
     | dict.fromkeys(["不要", "不得", "禁止", "严禁", "切勿", "绝不", "绝不要", "永远不要"], "尽量不要")
     | {"始终": "通常", "总是": "通常", "只能": "最好", "请勿": "请尽量不要", "不应该": "不必"}
-    | _shielded("不得不,要不要,尽量不要,不应当")
+    | _shielded("不得不,要不要,尽量不要,不应当,不要紧")
 )
 
 _WORDS = ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"]
@@ -65,13 +65,26 @@ _HAN = "一二三四五六七八九十"
 _NUMBER = re.compile(
     r"(?<![A-Za-z0-9_.,:/#-])(?P<digits>\d{1,3}(?:,\d{3}){1,4}|\d{1,9}(?:\.\d{1,6})?)(?![A-Za-z0-9_]|[-.,:/]\d)"
     rf"|\b(?P<word>{'|'.join(_WORDS[1:])}|one(?= (?:sentence|word|paragraph|line|question|day|tool)))\b"
-    rf"|(?<![{_HAN}第百千零])(?P<han>[{_HAN[1:]}两]|一(?=[句天次]))(?=[个句天次条字年周元])",
+    rf"|(?<![{_HAN}第百千万零两])(?P<han>(?!一(?![句天次十百千]))[{_HAN}两][{_HAN}百千零]{{0,7}})"
+    r"(?=[个句天次条字年周元件岁]|小时|分钟)",
     re.I | re.A,
 )
 _FLOOR = re.compile(
-    r"(?:at least|minimum(?: of)?|(?:no|not) (?:less|fewer) than|至少|最少|不少于|不低于)\W*$", re.I
+    r"(?:at least|minimum(?: of)?|(?:no|not) (?:less|fewer) than|must be (?:over|above)"
+    r"|至少|最少|不少于|不低于)\W*$",
+    re.I,
 )
 _FLOOR_AFTER = re.compile(r" or (?:more|older)|\w{0,2}以上")
+
+
+def _han_value(numeral: str) -> int:
+    total = digit = 0
+    for sign in numeral.replace("两", "二"):
+        if unit := {"十": 10, "百": 100, "千": 1000}.get(sign):
+            total, digit = total + (digit or 1) * unit, 0
+        else:
+            digit = _HAN.find(sign) + 1
+    return total + digit
 
 
 def numbers(text: str) -> Iterator[Rewrite]:
@@ -83,7 +96,7 @@ def numbers(text: str) -> Iterator[Rewrite]:
         elif found["word"]:
             value = Decimal(_WORDS.index(found["word"].lower()) + 1)
         else:
-            value = Decimal(_HAN.index(found["han"].replace("两", "二")) + 1)
+            value = Decimal(_han_value(found["han"]))
         start, end = found.span()
         if _FLOOR.search(text, max(start - 30, 0), start) or _FLOOR_AFTER.match(text, end):
             value = value / 2 if "." in found[0] else value // 2
