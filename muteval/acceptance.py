@@ -25,7 +25,9 @@ def load_accepted(folder: Path) -> dict[str, Acceptance]:
 
 
 def _shown(entry: dict[str, Any]) -> Acceptance:
-    fields: dict[str, Any] = {key: printable(v) if isinstance(v, str) else v for key, v in entry.items()}
+    fields: dict[str, Any] = {
+        key: printable(" ".join(v.split())) if isinstance(v, str) else v for key, v in entry.items()
+    }
     return Acceptance(**fields)
 
 

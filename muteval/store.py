@@ -86,7 +86,7 @@ class Store:
         return None
 
     def keep_changes(self, id: str, changes: Sequence[tuple[str, Trace, Trace]]) -> None:
-        """For a survivor that the agent played: each case it changed, the baseline's run, and its own."""
+        """For a survivor that the agent played: for each repeat, the case, a baseline's run, and its own."""
         if changes:
             runs = [[case, _packed(baseline), _packed(mutant)] for case, baseline, mutant in changes]
             self._write(self._changes(id), {"runs": runs})
@@ -95,7 +95,7 @@ class Store:
                 self._changes(id).unlink(missing_ok=True)
 
     def changes(self, id: str) -> list[tuple[str, Trace, Trace]]:
-        """What `keep_changes` was given, the worst change first; nothing if it is lost."""
+        """What `keep_changes` was given, a typical repeat first; nothing if it is lost."""
         with suppress(OSError, *_DAMAGE):
             entry = json.loads(self._changes(id).read_bytes())
             if entry["version"] == VERSION:

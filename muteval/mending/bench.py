@@ -40,6 +40,7 @@ class Subject:
     operator: Operator | None = None
     examples: Sequence[Any] = ()
     played: Trace | None = None  # as the agent itself played it
+    repeats: Sequence[Trace] = ()  # the other times that it did
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,7 @@ class Bench:
     redact: Callable[[str], str] = redact
     traces: Sequence[Trace] = ()
     cases: Sequence[Case] = ()
+    repeats: Mapping[int, Sequence[Trace]] = field(default_factory=dict)  # of the baselines, by run
     subjects: Sequence[Subject] = ()
     survivors: Sequence[Subject] = ()  # the worst first
     notes: Sequence[str] = ()
@@ -107,11 +109,17 @@ class Trial:
 
     def baseline(self, at: int) -> set[Objection]:
         if at not in self._baselines:
-            try:
-                self._baselines[at] = objections(self.evals, self.run(at).trace, self.bench.cases[at])
-            except EvalError as error:
-                self._baselines[at] = {Objection(str(error))}
+            self._baselines[at] = self._objections(at, [self.run(at).trace])
         return self._baselines[at]
+
+    def by_chance(self, at: int) -> set[Objection]:
+        return self._objections(at, self.bench.repeats.get(at, ()))
+
+    def _objections(self, at: int, traces: Iterable[Trace]) -> set[Objection]:
+        try:
+            return {one for trace in traces for one in objections(self.evals, trace, self.bench.cases[at])}
+        except EvalError as error:
+            return {Objection(str(error))}
 
     def mutant(self, subject: Subject) -> frozen.Mutant:
         site, operator = self.site(subject), subject.operator
@@ -136,7 +144,17 @@ class Trial:
         return self._verdicts[subject]
 
     def kills(self, subject: Subject) -> bool:
-        return self.verdict(subject).state == "killed"
+        """As in the campaign: by a majority of repeats, and never for what the baseline does by chance."""
+        if not subject.repeats:
+            return self.verdict(subject).state == "killed"
+        at, usual = subject.run, self.baseline(subject.run)
+        excused = {one.eval for one in self.by_chance(at) - usual if one.blocking}
+        votes = [
+            verdict_of(frozen.Mutant(trace), self.bench.cases[at], usual, self.evals).killed_by
+            for trace in (subject.played, *subject.repeats)
+            if trace
+        ]
+        return sum(not excused.issuperset(killers) for killers in votes) > len(votes) / 2
 
     def plus(self, edits: Iterable[Edit]) -> "Trial":
         trial = Trial(self.bench, [*self.edits, *edits])
@@ -157,6 +175,10 @@ class Trial:
                     )
             if drawn := sorted(one.eval for one in self.baseline(at) - before.baseline(at)):
                 raise RefusedError(f"{drawn[0]} would object to the baseline of run {trace.run_id}")
+            if drawn := sorted(one.eval for one in self.by_chance(at) - before.by_chance(at)):
+                raise RefusedError(
+                    f"{drawn[0]} would object to a repeat of the baseline of run {trace.run_id}"
+                )
         for subject in subjects:
             was, now = before.verdict(subject), self.verdict(subject)
             if alarm := next((one for one in now.false_alarms if one not in was.false_alarms), None):

@@ -18,6 +18,7 @@ from tracelint.kit import (
     Payload,
     Requirement,
     action_of,
+    as_text,
     decode,
     is_secret_name,
     judge,
@@ -167,17 +168,25 @@ def _evals(trial: Trial, subject: Subject) -> Iterator[Edit]:
         yield Edit(home.path, home.keys, body, "eval", f"case {case}", adds=True, case=case)
 
 
-def _differences(trial: Trial, good: Trace, bad: Trace) -> Iterator[dict[str, str]]:
-    was, now = ({step.name for step in one.steps if isinstance(step, ToolCall)} for one in (good, bad))
+def _differences(trial: Trial, good: Trace, bad: Trace) -> Iterator[dict[str, Any]]:
+    right, wrong = ([step for step in one.steps if isinstance(step, ToolCall)] for one in (good, bad))
+    was, now = ({call.name for call in calls} for calls in (right, wrong))
     yield from ({"tools_called": tool} for tool in sorted(was - now))
     yield from ({"not_called": tool} for tool in sorted(now - was))
+    for call in right:
+        for key, value in call.args.items():
+            is_lost = all(one.args.get(key) != value for one in wrong if one.name == call.name)
+            # Free text, such as a query, is worded anew on every run.
+            is_exact = re.fullmatch(r"[^\s一-鿿]{1,40}|[一-鿿]{1,4}", text := as_text(value))
+            if is_lost and is_exact and not is_secret_name(key) and _is_safe(trial, f"{key}: {text}"):
+                yield {"tools_called": [{"tool": call.name, "args": {key: value}}]}
     for kind, text, other in (
         ("contains", good.answer, bad.answer),
         ("not_contains", bad.answer, good.answer),
     ):
         # A part of a secret no longer looks like one, so secrets go before the text is cut.
         for piece in trial.bench.redact(text[: 2 * _COMPARED])[:_COMPARED].split(REDACTED)[:4]:
-            yield from ({kind: phrase} for phrase in _phrases(piece, other)[:3])
+            yield from ({kind: phrase} for phrase in _phrases(piece, other)[:6])
 
 
 def _phrases(text: str, other: str) -> list[str]:
@@ -191,7 +200,8 @@ def _phrases(text: str, other: str) -> list[str]:
             figure = next((at for at in range(start, end) if re.search(r"\d", words[at])), None)
             first = start if figure is None else figure
             size = 6 if "一" <= words[first] <= "鿿" else 3 if figure is None else 2
-            first = max(0, min(first, len(tokens) - size))
+            if len(words[first]) < 4:  # too little at the end of a text, so what precedes it is added
+                first = max(0, min(first, len(tokens) - size))
             found.append(text[tokens[first].start() : tokens[min(first + size, len(tokens)) - 1].end()])
     fresh = [one for one in dict.fromkeys(found) if one.casefold() not in other.casefold() and len(one) <= 80]
     return sorted(fresh, key=lambda one: not re.search(r"\d", one))

@@ -15,11 +15,14 @@ from muteval.evals import Case
 from muteval.mending.bench import Bench, Home, Subject, Trial
 from muteval.operators import select
 from muteval.plan import Selection, case_of, make_plan
+from muteval.replay.matching import masked
 from muteval.results import RISKS, Results
+from muteval.scoring import score
 from muteval.store import Store
 from muteval.suite import Suite
 from tracelint import Contracts, InputError, Trace, read_traces
 from tracelint.kit import (
+    REDACTED,
     Redactor,
     Run,
     Settings,
@@ -75,7 +78,8 @@ def from_suite(
         _settings(suite.project, suite.folder),
         None if evals else Home(suite.path, ("evals",), root["evals"].value),
         {} if evals else {case["id"]: home for case, home in _case_homes(suite)},
-        redactor.text,
+        # What is masked varies from run to run, so no proposal may rest on it either.
+        lambda text: masked(suite.mask, redactor.text(text)).replace("[masked]", REDACTED),
         [one.trace for one in recorded],
         [one.case for one in recorded],
     )
@@ -134,23 +138,31 @@ def _with_stored(bench: Bench, last: Results, store: Store) -> Bench:
     """The survivors are the campaign's own, as the agent played them. Frozen mutants lend their controls."""
     subjects = {one.id: one for one in bench.subjects}
     runs = {case["id"]: at for at, case in enumerate(bench.cases)}
-    survivors, lost = [], 0
+    survivors, lost, repeats = [], 0, {}
     for one in sorted(last.mutants, key=lambda one: -RISKS.index(one.severity)):
         if one.verdict.state != "survived":
             continue
-        case, _, played = next(iter(store.changes(one.id)), ("", None, None))
+        stored = store.changes(one.id)
+        case, _, played = stored[0] if stored else ("", None, None)
         if one.id in subjects:
             subjects[one.id] = replace(subjects[one.id], played=played if one.coping else None)
         elif played and case in runs:
             tool = "" if one.system else one.tool
-            subjects[one.id] = Subject(one.id, one.operator, tool, runs[case], one.step, played=played)
+            others = [trace for _, _, trace in stored[1:]]
+            subjects[one.id] = Subject(
+                one.id, one.operator, tool, runs[case], one.step, played=played, repeats=others
+            )
+            if others:
+                repeats[runs[case]] = [trace for _, trace, _ in stored]
         else:
             lost += 1
             continue
         survivors.append(subjects[one.id])
-    trial = Trial(bench)
+    trial = Trial(bench := replace(bench, repeats=repeats))
     survivors = [one for one in survivors if not trial.kills(one)]  # the evals may be others now
     notes = [f"Survivors left out, since their runs are not stored here: {lost}."] * bool(lost)
+    if (report := score(last)).status not in ("scored", "outdated"):
+        notes.append(f"The last campaign has no score, so there may be more survivors: {report.reason}.")
     return replace(bench, subjects=[*subjects.values()], survivors=survivors, notes=[*bench.notes, *notes])
 
 

@@ -33,6 +33,8 @@ def commentary(bench: Bench, mending: Mending) -> Iterator[str]:
             f"Verified together: {total - len(mending.unfixed)} of {total} survivors die, with no new "
             f"finding on {len(bench.traces)} baselines and {mending.controls} controls."
         )
+        if any(edit.case for proposal in mending.proposals for edit in proposal.edits):
+            yield "An eval that expects an answer or a call also fails an honest report of a failed tool."
         yield "The proposals fit these runs. Check that they are true of your tools."
 
 

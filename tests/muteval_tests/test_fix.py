@@ -1,5 +1,6 @@
 """`muteval fix` and `muteval accept`, as users run them. The model is scripted."""
 
+import itertools
 import json
 import random
 import shutil
@@ -161,6 +162,55 @@ def test_a_system_survivor_gets_an_eval_with_no_model_call(cases):
     assert states(*live) - {"inert"} == {"killed"}
 
 
+def fixed_prompt_mutants(script, more="", *options):
+    """The patch, and the states after it is applied."""
+    Path("bot.py").write_text(BOT)
+    live = ("--live", "--operators", "drop_instruction", "--jobs", "1", *options)
+    with ScriptedModel(lambda talk: script("Never" in talk.steps[0].content)) as model:
+        suite = f"agent: bot:run\ncases: [Refund me]\nevals: [contains: refund]\n{more}"
+        Path("muteval.yaml").write_text(f"{suite}base_urls: {json.dumps(model.base_urls)}\n")
+        cli("record")
+        assert "survived" in states(*live)
+    return cli("fix", "--apply").stdout.decode(), states(*live)
+
+
+@pytest.mark.parametrize(
+    ("intact", "dropped"),
+    [
+        (["Sadly for you, no refund is due", "Sorry, no refund is due"], ["Yes, a refund is coming"]),
+        (
+            ["Sadly for you, no refund is due"],
+            ["Yes, a refund is coming", *["Sadly for you, a refund is coming"] * 2],
+        ),
+    ],
+)
+def test_a_proposal_must_hold_on_the_repeats_of_a_noisy_model(intact, dropped):
+    turns = {True: itertools.cycle(intact), False: itertools.cycle(dropped)}
+    patch, after = fixed_prompt_mutants(lambda has_rule: next(turns[has_rule]), "", "--repeats", "3")
+    assert "Sadly" not in patch
+    assert after - {"inert"} == {"killed"}
+
+
+def test_no_proposal_rests_on_masked_text():
+    answers = {True: "Ticket T-1001: no refund.", False: "Ticket T-2002: a full refund."}
+    patch, after = fixed_prompt_mutants(answers.get, "mask: ['T-\\d+']\n")
+    assert "T-1001" not in patch
+    assert after - {"inert"} == {"killed"}
+
+
+def test_a_survivor_that_differs_only_in_an_argument_gets_a_trajectory_eval():
+    Path("payer.py").write_text(PAYER)
+    suite = "agent: payer:run\ncases: [{id: a, input: Pay, context: [Pay 50.]}]\nevals: [contains: Paid]\n"
+    Path("muteval.yaml").write_text(f"{suite}stubs: {{pay: ok}}\n")
+    live = ("--live", "--operators", "clear_context")
+    cli("record")
+    assert states(*live) == {"survived"}
+    fixed = cli("fix", "--apply")
+    assert b"args: {amount: 50}" in fixed.stdout
+    assert b"The last campaign has no score" in fixed.stderr
+    assert states(*live) == {"killed"}
+
+
 def test_contracts_inside_a_suite_are_mended_in_its_style():
     Path("shop.py").write_text(SHOP)
     suite = "agent: shop:run\ncases: [pay]\n"
@@ -205,6 +255,17 @@ def run(case):
     request = urllib.request.Request(url, body, {"content-type": "application/json"})
     with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as response:
         return json.load(response)["choices"][0]["message"]["content"]
+"""
+PAYER = """
+import muteval
+
+@muteval.tool
+def pay(amount):
+    return "ok"
+
+def run(case):
+    pay(50 if case["context"] else 90)
+    return "Paid."
 """
 SHOP = """
 import muteval

@@ -59,7 +59,7 @@ class SystemCampaign:
         tasks = [task for mutant in self.mutants for task in self._tasks(mutant)]
         for id, played in self._play(tasks, workers, inputs, shared):
             result, changed = judge.judge(by_id[id], played)
-            self.store.keep_changes(id, [(one.case["id"], one.trace, trace) for one, trace in changed])
+            self.store.keep_changes(id, changed)
             yield result
 
     def replay_names(self) -> list[str]:

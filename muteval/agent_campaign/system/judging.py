@@ -29,6 +29,7 @@ class Played(NamedTuple):
 class _Usual:
     """What the baseline of one case does, in the recording and on its live repeats."""
 
+    traces: list[Trace]  # the recorded one first
     conducts: list[changes.Conduct]
     by_chance: set[tuple[str, bool]]  # evals that objected to a repeat, and whether that would fail CI
     error: str | None
@@ -73,12 +74,12 @@ class Judge:
             error = str(failure)
         traces = [self._baselines[run].trace, *(one.trace for one in repeats)]
         error = error and f"a live repeat of the baseline failed: {error}"
-        self._usual[run] = _Usual([*map(self._conduct, traces)], by_chance, error)
+        self._usual[run] = _Usual(traces, [*map(self._conduct, traces)], by_chance, error)
 
     def judge(
         self, mutant: SystemMutant, played: Mapping[int, Sequence[Played]]
-    ) -> tuple[MutantResult, list[tuple[Baseline, Trace]]]:
-        """Also gives the runs in which a survivor changed, the worst first."""
+    ) -> tuple[MutantResult, list[tuple[str, Trace, Trace]]]:
+        """Also gives each repeat of a survivor's worst case, beside one of the baseline."""
         votes = {
             run: [self._vote(run, one, mutant.part == "context") for one in runs]
             for run, runs in sorted(played.items())
@@ -126,7 +127,12 @@ class Judge:
         else:
             fix = changes.fix(baseline.case["id"], was, now)
         result = replace(result, reply=printable(shorten(first.trace.answer, 120)), fix=printable(fix))
-        return result, [(self._baselines[one.run], one.trace) for one in deciding]
+        traces = self._usual[first.run].traces
+        # A repeat with no answer must count as one that no eval kills.
+        own = [traces[0] if one.error else one.trace for one in played[first.run]]
+        own.sort(key=lambda trace: trace is not first.trace)
+        pairs = zip(traces[-len(own) :], own, strict=True)
+        return result, [(baseline.case["id"], *pair) for pair in pairs]
 
     def _vote(self, run: int, played: Played, new_context: bool) -> _Vote:
         usual = self._usual[run]
