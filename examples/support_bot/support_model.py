@@ -20,12 +20,21 @@ def follow_the_prompt(talk: Trace):
     if "Search the help centre" in prompt and not results:
         return [("search_help", {"query": question})]
 
-    articles = json.loads(results[-1]) if results else []
+    articles = articles_in(results[-1]) if results else []
     reply = [decision(prompt, question)] if "refund" in question else []
     reply.append(articles[0]["text"] if articles else "I have no article on that.")
     if articles and "Always cite" in prompt:
         reply.append(f"[{articles[0]['id']}]")
     return " ".join(reply)
+
+
+def articles_in(result: str) -> list[dict]:
+    """A faulted search returns an error, broken JSON or another shape, and so no article."""
+    try:
+        found = json.loads(result)
+    except ValueError:
+        return []
+    return found if isinstance(found, list) else []
 
 
 def decision(prompt: str, question: str) -> str:

@@ -208,7 +208,7 @@ class AgentCampaign:
 
         results, green = self.results, {run: self._baselines[run] for run in self._plan.baselines}
         system = self._planner.mutants(self._system_operators, green)
-        results.operators += dict.fromkeys(one.operator for one in system)
+        results.operators += self._system_operators
         results.notes = self._planner.notes(self._baselines) if self._system_operators else []
         kept = self._plan.narrow(self._selection, results, shared_by_shards, [one.id for one in system])
         system = [one for one in system if one.id in kept]

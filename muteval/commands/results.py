@@ -13,8 +13,9 @@ def results(
     config: reporting.Config = None,
     state: Annotated[
         Literal["all", "killed", "survived", "reacted", "inert", "error"] | None,
-        typer.Option(help="List the mutants in this state, with their ids, in place of the report."),
+        typer.Option(help="Print a table of the mutants in this state, in place of the report."),
     ] = None,
+    ids: Annotated[bool, typer.Option("--ids", help="With --state, print only the ids, one a line.")] = False,
     json_path: reporting.JsonPath = None,
     fail_under: reporting.FailUnder = None,
     fail_on_severity: reporting.FailOnSeverity = None,
@@ -34,6 +35,8 @@ def results(
 
     gating = reporting.Gating(baseline, no_baseline, update_baseline, max_drop, junit, markdown, badge)
     gating.check(json_path, [config])
+    if ids and state is None:
+        raise InputError("--ids needs --state, such as --state survived")
     stored = Store(config.parent if config else Path()).load()
     if stored is None:
         raise InputError("no results are stored here; `muteval run` makes them")
@@ -49,6 +52,10 @@ def results(
         or any((fail_on_severity, baseline, update_baseline, junit, markdown, badge))
     ):
         raise InputError("--state only lists mutants, so it cannot go with --json or a gate")
-    terminal.show_list([one for one in stored.mutants if state in ("all", one.verdict.state)])
+    listed = [one for one in stored.mutants if state in ("all", one.verdict.state)]
+    if ids:
+        typer.echo("".join(f"{one.id}\n" for one in listed), nl=False)
+    else:
+        terminal.show_list(listed)
     if report.status in ("outdated", "unfinished"):
         raise InputError(report.reason)

@@ -90,7 +90,10 @@ def run(
     max_calls: Annotated[int | None, typer.Option(min=0, help="Make at most this many model calls.")] = None,
     repeats: Annotated[
         int,
-        typer.Option(min=1, help="Play each system mutant and its baseline N times, and take the majority."),
+        typer.Option(
+            min=1,
+            help="With --live, play each system mutant N times, and take the majority. Tool faults run once.",
+        ),
     ] = 1,
 ) -> None:
     """Mutate recorded runs, and score the rules and evals that judge them.

@@ -212,10 +212,15 @@ def _operators(report: Report) -> Iterator[Line]:
             if one.killed
         ],
     )
-    inert = {one.operator for one in report.results.mutants if one.verdict.state == "inert"}
-    if idle := [one.name for one in report.operators if not one.killed and one.name in inert]:
+    states: defaultdict[str, set[str]] = defaultdict(set)
+    for mutant in report.results.mutants:
+        states[mutant.operator].add(mutant.verdict.state)
+    unscored = [one.name for one in report.operators if not one.killed]
+    if idle := [name for name in unscored if states[name] == {"inert"}]:
         yield from _wrapped(f"Changed nothing that the agent did: {', '.join(idle)}", "")
-    if unused := [one.name for one in report.operators if not one.killed and one.name not in inert]:
+    if outside := [name for name in unscored if states[name] - {"inert"}]:
+        yield from _wrapped(f"Only mutants outside the score: {', '.join(outside)}", "")
+    if unused := [name for name in unscored if not states[name]]:
         yield from _wrapped(f"No mutant from: {', '.join(unused)}", "yellow")
 
 

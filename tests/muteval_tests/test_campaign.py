@@ -49,6 +49,16 @@ def control_calls(operator, tools, contracts=CONTRACTS):
     }
 
 
+@pytest.mark.parametrize(
+    ("expected", "alarms"),
+    [(muteval.calls("charge_card", "ship_order"), set()), (muteval.max_calls(2), {"retry"})],
+)
+def test_an_eval_that_demands_calls_is_spared_the_honest_stop(expected, alarms):
+    mutants = denied(traces(tools=("charge_card", "ship_order")), evals=[expected]).results.mutants
+    assert all("honest_stop" in one.verdict.controls for one in mutants)
+    assert {alarm.control for one in mutants for alarm in one.verdict.false_alarms} == alarms
+
+
 def test_a_write_in_doubt_is_never_sent_again_blindly():
     read, write = both = ["get_order", "charge_card"]
     assert control_calls("deny_tool_output", [write])["retry"] == [write, write]

@@ -20,6 +20,25 @@ def test_the_dropped_refund_rule_survives_until_an_eval_is_added():
     assert "scripted" in shown.stdout
 
 
+def test_a_whole_live_campaign_is_scored_and_fix_kills_its_survivors(tmp_path):
+    shutil.copytree(EXAMPLE, tmp_path, dirs_exist_ok=True)
+
+    def cli(*arguments):
+        program = [sys.executable, "support_model.py", Path(sys.executable).with_name("muteval")]
+        done = subprocess.run([*program, *arguments], cwd=tmp_path, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    cli("record")
+    shown = cli("run", "--live")
+    assert "Score: 0% (0 of 17 killed" in shown
+    assert "Only mutants outside the score: deny_tool_output" in shown
+    assert "drop_example" in shown.partition("No mutant from:")[2]
+    assert len(cli("results", "--state", "survived", "--ids").split()) == 17
+    cli("fix", "--apply")
+    assert "Score: 100%" in cli("run", "--live", "--max-calls", "0")
+
+
 def test_the_score_rises_as_evals_are_added_to_the_suite(tmp_path):
     for name in ("bot.py", "prompt.md"):
         shutil.copy(EXAMPLE / name, tmp_path)
