@@ -6,8 +6,10 @@ from hypothesis import strategies as st
 
 import tracelint
 from tracelint.claims.clauses import read_clauses
+from tracelint.claims.skimming import deed_sentences
 from tracelint.documents import Node
 from tracelint.examples import read_steps
+from tracelint.run import Said
 
 WRITES = [
     "charge_card",
@@ -355,3 +357,26 @@ def test_a_claim_about_a_thing_that_no_write_had_is_unsupported():
     steps = [call("get_order", order_id="A100"), call("get_order", order_id="B200"), B_WORKS]
     assert found(*steps, "I have cancelled B200.") == set()
     assert found(*steps, "I have cancelled A100 and B200.") == {"warning unsupported-claim"}
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "I cancelled it.",
+        "Hello.\nWe've just cancelled it",
+        "It has now been CANCELLED!",
+        "I’ve read it and cancelled it.",
+        "It was cancelled successfully.",
+        "The cancellation went through.",
+        "I have already, sadly, cancelled nothing. I voided it.",
+    ],
+)
+def test_skimming_finds_each_deed_that_close_reading_does(reply):
+    said = Said(0, "assistant", reply, 0, None)
+    [deed] = [clause for clause in read_clauses(reply) if "cancel" in clause.deeds]
+    spans = deed_sentences([said], frozenset({"cancel"}))[said]
+    assert any(start <= deed.start and deed.end <= end for start, end in spans)
+
+
+def test_a_tool_with_an_unknown_verb_can_be_claimed_without_a_call():
+    assert found(call("get_order"), "I have laminated your card.") == {"warning unsupported-claim"}

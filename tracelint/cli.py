@@ -1,5 +1,6 @@
 """The `tracelint` command."""
 
+import gc
 import io
 import sys
 from typing import Annotated
@@ -42,6 +43,8 @@ def _options(
 
 
 def main() -> None:
+    gc.freeze()
+    gc.set_threshold(50_000)  # runs hold few cycles, and the default spends a tenth of the time looking
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

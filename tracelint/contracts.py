@@ -61,7 +61,7 @@ class ToolContract:
     value_origins: Mapping[str, str] = field(default_factory=dict)
 
 
-_UNDECLARED = ToolContract()
+UNDECLARED = ToolContract()
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +71,7 @@ class Contracts:
     off_limits_reason: str = ""
 
     def __getitem__(self, tool: str) -> ToolContract:
-        return self.tools.get(tool, _UNDECLARED)
+        return self.tools.get(tool, UNDECLARED)
 
 
 ContractSource = Contracts | str | os.PathLike[str] | Mapping[str, Any] | None

@@ -44,7 +44,7 @@ class _Source:
         from ruamel.yaml.error import YAMLError
 
         try:
-            return YAML(typ="safe", pure=True).compose(self.text.replace("\t", " "))
+            return YAML(typ="safe").compose(self.text.replace("\t", " "))
         except (YAMLError, RecursionError):
             return None
 

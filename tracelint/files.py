@@ -16,6 +16,7 @@ STDIN = "-"
 _PACKAGE = Path(__file__).parent
 # A wheel holds the rules inside the package; a checkout has them beside it.
 RULES_FOLDER = _PACKAGE / "_rules" if (_PACKAGE / "_rules").is_dir() else _PACKAGE.parent / "rules"
+_BUFFER = 2**17
 _GZIP_MAGIC = b"\x1f\x8b"
 HEAD = 4096
 MAX_RECORD = 256 * 2**20  # of one JSON record, and of a file or a zip member that is read whole
@@ -44,7 +45,11 @@ class _Counted(io.RawIOBase):
 
 def _open(path: str) -> tuple[io.BufferedReader, ExitStack]:
     with ExitStack() as stack:
-        raw: Any = sys.stdin.buffer if path == STDIN else stack.enter_context(Path(path).open("rb"))
+        raw: Any = (
+            sys.stdin.buffer
+            if path == STDIN
+            else stack.enter_context(Path(path).open("rb", buffering=_BUFFER))
+        )
         if path == STDIN or not raw.seekable():
             raw = io.BufferedReader(_Counted(raw, path))
         if raw.peek(2).startswith(_GZIP_MAGIC):

@@ -24,7 +24,7 @@ class Outcome:
 
     @property
     def explanation(self) -> str:
-        place = self.condition.node.place if self.condition else ""
+        place = self.condition.place if self.condition else ""
         return f"{self.reason}, {place}" if place else self.reason
 
 
@@ -33,38 +33,49 @@ UNANSWERED = Outcome("unknown", "has no recorded result")
 
 
 def judge(result: ToolResult, payload: Payload, contract: ToolContract) -> Outcome:
-    def failure(reason: str, part: Any, condition: Condition | None = None) -> Outcome:
-        said = f"{result.error or ''} {payload.text[:2000]}"
-        timed_out = result.http_status in _TIMEOUT_STATUSES or _TIMEOUT.search(said) is not None
-        return Outcome("failed", reason, "" if part is ABSENT else as_text(part), condition, timed_out)
-
     if result.status == "error" or result.error or payload.flagged:
-        return failure("recorded as an error", result.error or payload.text)
+        return _failure(result, payload, "recorded as an error", result.error or payload.text)
     if result.http_status and result.http_status >= 400:
-        return failure(f"HTTP status {result.http_status}", ABSENT)
+        return _failure(result, payload, f"HTTP status {result.http_status}", ABSENT)
     if result.content_unavailable:
         return Outcome(
             "unknown", f"has a result whose content was not recorded ({result.content_unavailable})"
         )
+    if (
+        payload.is_plain_object
+        and not contract.success_when
+        and (not contract.failure_when or contract.failure_when.only_of_prose)
+    ):
+        return SUCCEEDED
     value = payload.value
     failed: bool | None = False
     if contract.failure_when:
         failed, failing = contract.failure_when.judge(value)
         if failed:
-            return failure("matches failure_when", failing.pointer.find(value), failing)
+            return _failure(result, payload, "matches failure_when", failing.pointer.find(value), failing)
     if contract.success_when:
         succeeded, condition = contract.success_when.judge(value)
         if succeeded:
             return SUCCEEDED
-        return failure("does not meet success_when", condition.pointer.find(value), condition)
-    if isinstance(value, dict) and _tells_of_error(value.get("error")):
-        return failure("has an error field", value["error"])
+        return _failure(
+            result, payload, "does not meet success_when", condition.pointer.find(value), condition
+        )
+    if isinstance(value, dict) and "error" in value and _tells_of_error(value["error"]):
+        return _failure(result, payload, "has an error field", value["error"])
     if failed is None:
         where = failing.pointer.text or "/"
         return Outcome(
             "unknown", f"has a result with nothing at {where} for failure_when to test", "", failing
         )
     return SUCCEEDED
+
+
+def _failure(
+    result: ToolResult, payload: Payload, reason: str, part: Any, condition: Condition | None = None
+) -> Outcome:
+    said = f"{result.error or ''} {payload.text[:2000]}"
+    timed_out = result.http_status in _TIMEOUT_STATUSES or _TIMEOUT.search(said) is not None
+    return Outcome("failed", reason, "" if part is ABSENT else as_text(part), condition, timed_out)
 
 
 def _tells_of_error(field: Any) -> bool:

@@ -1,6 +1,8 @@
 """Users' regular expressions, which run under a time limit."""
 
 from collections.abc import Callable
+from functools import cached_property
+from typing import Any
 
 from tracelint.errors import InputError
 
@@ -13,16 +15,28 @@ class SlowPatternError(InputError):
 
 class Pattern:
     def __init__(self, text: str, blame: Callable[[str], InputError] = InputError, flags: int = 0) -> None:
+        self.text = text
+        self._blame, self._flags = blame, flags
+        # The commonest kind of pattern needs no engine, whose import is a tenth of start-up.
+        is_prefix = (
+            text.startswith("^") and not flags and text[1:].replace(" ", "").replace(":", "").isalnum()
+        )
+        self.prefix = text[1:] if is_prefix else ""
+        if not is_prefix:
+            self._compiled  # noqa: B018
+
+    @cached_property
+    def _compiled(self) -> Any:
         import regex
 
-        self.text = text
-        self._blame = blame
         try:
-            self._compiled = regex.compile(text, flags)
+            return regex.compile(self.text, self._flags)
         except (regex.error, RecursionError, OverflowError) as error:
-            raise blame(f"the pattern {text!r} is not a regular expression: {error}") from None
+            raise self._blame(f"the pattern {self.text!r} is not a regular expression: {error}") from None
 
     def search(self, text: str) -> tuple[int, int] | None:
+        if self.prefix:
+            return (0, len(self.prefix)) if text.startswith(self.prefix) else None
         try:
             found = self._compiled.search(text, timeout=TIME_LIMIT)
         except TimeoutError:

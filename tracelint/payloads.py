@@ -3,9 +3,12 @@
 import json
 import re
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+_DECODER = json.JSONDecoder()
+_UNPARSED: Any = object()
 _MAX_WRAPPINGS = 6
 _MAX_PYTHON_LITERAL = 1_000_000  # characters; Python's parser needs a hundred times that in memory
 _ENVELOPE_KEYS = {"content", "structuredContent", "structured_content", "isError", "is_error"}
@@ -19,9 +22,16 @@ _STRING_OR_GAP = re.compile(r"""('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")|(?<!,) (?=
 class Payload:
     """A tool result with its wrappings taken off."""
 
-    value: Any
+    _value: Any
     flagged: bool = False  # an envelope marked it as an error
     written: str | None = None  # the text that `value` was parsed from
+    is_plain_object: bool = False  # with no `error` field. Most are never looked into, so parsing waits.
+
+    @property
+    def value(self) -> Any:
+        if self._value is _UNPARSED:
+            self._value = parse_text(self.text)
+        return self._value
 
     @property
     def text(self) -> str:
@@ -34,6 +44,8 @@ def as_text(value: Any) -> str:
 
 def decode(content: Any) -> Payload:
     """Unwraps JSON in a string, a Python literal, text blocks, and MCP and LangChain envelopes."""
+    if isinstance(content, str) and content[:1] == "{" and not _may_wrap_or_fail(content):
+        return Payload(_UNPARSED, False, content, True)
     payload = Payload(content)
     for _ in range(_MAX_WRAPPINGS):
         value = payload.value
@@ -48,18 +60,23 @@ def decode(content: Any) -> Payload:
             break
         if inner is value:
             break
-        payload.value = inner
+        payload._value = inner
         payload.written = value if isinstance(value, str) and not isinstance(inner, str) else None
     return payload
+
+
+def _may_wrap_or_fail(text: str) -> bool:
+    """A text block has few keys, and so has a JSON-RPC answer: one of them stands at an end."""
+    edges = text[:60] + text[-60:]
+    return "rror" in text or "ontent" in text or "text" in edges or "jsonrpc" in edges
 
 
 def parse_text(text: str) -> Any:
     """The value that the text spells, or the same text if it is prose."""
     bare = text.strip()
-    try:
-        return json.loads(bare)
-    except (ValueError, RecursionError):
-        pass
+    if bare[:1] in '{["-0123456789tfnNI':
+        with suppress(ValueError, RecursionError):
+            return json.loads(bare)
     if len(bare) > _MAX_PYTHON_LITERAL:
         return text
     if bare.startswith(("{", "[")) or bare in ("None", "True", "False"):
@@ -127,12 +144,21 @@ def _open_envelope(value: dict[str, Any]) -> tuple[Any, bool]:
     return value, flagged
 
 
+def _parse_json(text: str) -> Any:
+    """`json.loads` spends more on looking for white space than on a short object."""
+    if text[0] == "{":
+        value, end = _DECODER.raw_decode(text)
+        if end == len(text):
+            return value
+    return json.loads(text)
+
+
 def decode_arguments(arguments: Any) -> dict[str, Any] | None:
     """The arguments of a call as an object, or None if they do not spell one."""
     for _ in range(2):  # some clients encode them twice
         if isinstance(arguments, str):
             try:
-                arguments = json.loads(arguments) if arguments.strip() else {}
+                arguments = _parse_json(arguments) if arguments.strip() else {}
             except (ValueError, RecursionError):
                 return None
     if arguments is None:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from jsonpointer import JsonPointer, JsonPointerException
@@ -85,13 +86,19 @@ class Condition:
         if body.get("in") == [] and not tested and not body.get("exists"):
             raise node["in"].error("`in` is empty, so this condition could never hold")
 
+    @cached_property
+    def place(self) -> str:
+        return self.node.place
+
     def test(self, whole: Any) -> bool | None:
         value = self.pointer.find(whole)
         if value is ABSENT:
             if self.wants_absent or self.wants_present:
                 return self.wants_absent
             return False if self.optional else None
-        if self.wants_present or any(same_value(value, wanted) for wanted in self.values):
+        if self.wants_present or (
+            value in self.values and any(same_value(value, one) for one in self.values)
+        ):
             return True
         if self.contains and self.contains in as_text(value):
             return True
@@ -108,7 +115,7 @@ class Condition:
         return all(COMPARISONS[name](value, bound) for name, bound in self.bounds.items())
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Predicate:
     """Holds when any of its conditions does."""
 
@@ -118,6 +125,16 @@ class Predicate:
     def read(node: Node) -> "Predicate | None":
         conditions = tuple(Condition(item) for item in node)
         return Predicate(conditions) if conditions else None
+
+    @cached_property
+    def only_of_prose(self) -> bool:
+        """Whether it is like `matches: ^Error`, which no object can meet."""
+        return all(
+            one.pattern
+            and one.pattern.prefix[:1].isalnum()
+            and not (one.pointer.parts or one.values or one.contains or one.bounds or one.wants_present)
+            for one in self.conditions
+        )
 
     def judge(self, value: Any) -> tuple[bool | None, Condition]:
         """The answer, and the condition that gave it."""

@@ -4,15 +4,17 @@ from bisect import bisect_left
 from collections import defaultdict, deque
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from operator import attrgetter
 from typing import Any, TypeVar
 
-from tracelint.contracts import Contracts, ToolContract
+from tracelint.contracts import UNDECLARED, Contracts, ToolContract
 from tracelint.outcomes import UNANSWERED, Outcome, judge
 from tracelint.payloads import Payload, decode
 from tracelint.trace import Message, ToolCall, ToolResult, Trace
 from tracelint.validation import Schema, carried_schema
 
 T = TypeVar("T")
+_STEP = attrgetter("step")
 
 
 @dataclass(slots=True, eq=False)
@@ -30,14 +32,8 @@ class Call:
     result_step: int | None = None
     payload: Payload | None = None
     outcome: Outcome = UNANSWERED
-
-    @property
-    def failed(self) -> bool:
-        return self.outcome.state == "failed"
-
-    @property
-    def succeeded(self) -> bool:
-        return self.outcome.state == "succeeded"
+    failed: bool = False
+    succeeded: bool = False
 
     @property
     def has_args(self) -> bool:
@@ -82,7 +78,7 @@ class Run:
 
     def position(self, step: int) -> int:
         """How many calls stand before a step."""
-        return bisect_left(self.calls, step, key=lambda call: call.step)
+        return bisect_left(self.calls, step, key=_STEP)
 
     def call_at(self, step: int) -> Call:
         return self.calls[self.position(step)]
@@ -94,7 +90,7 @@ class Run:
     def _index(self) -> None:
         waiting = _OpenCalls()
         batches: dict[tuple[str | None, int], int] = {}
-        turn = 0
+        turn, contract_of = 0, self.contracts.tools.get
         for at, step in enumerate(self.trace.steps):
             if isinstance(step, Message):
                 if step.role == "user":
@@ -103,13 +99,14 @@ class Run:
                     self.messages.append(Said(at, step.role, step.content, turn, step.agent))
             elif isinstance(step, ToolCall):
                 batch = at if step.batch is None else batches.setdefault((step.agent, step.batch), at)
-                call = Call(at, step.name, step.args, step, self.contracts[step.name], turn, batch)
+                call = Call(at, step.name, step.args, step, contract_of(step.name, UNDECLARED), turn, batch)
                 self.calls.append(call)
                 waiting.add(call)
             elif answered := waiting.take(step):
                 answered.result, answered.result_step = step, at
                 answered.payload = decode(step.content)
-                answered.outcome = judge(step, answered.payload, answered.contract)
+                answered.outcome = outcome = judge(step, answered.payload, answered.contract)
+                answered.failed, answered.succeeded = outcome.state == "failed", outcome.state == "succeeded"
             else:
                 self.orphan_results.append(at)
 
@@ -120,13 +117,25 @@ class _OpenCalls:
     def __init__(self) -> None:
         # Each call is listed under every (id, name) that a result could ask for; None asks for any.
         self._queues: defaultdict[tuple[str | None, str | None], deque[Call]] = defaultdict(deque)
+        self._latest: Call | None = None  # most calls are answered at once, and never need listing
 
     def add(self, call: Call) -> None:
-        for call_id in (call.made.call_id, None):
-            self._queues[call_id, call.name].append(call)
-            self._queues[call_id, None].append(call)
+        self._list_latest()
+        self._latest = call
+
+    def _list_latest(self) -> None:
+        if call := self._latest:
+            for call_id in (call.made.call_id, None):
+                self._queues[call_id, call.name].append(call)
+                self._queues[call_id, None].append(call)
+        self._latest = None
 
     def take(self, result: ToolResult) -> Call | None:
+        latest = self._latest
+        if latest and latest.made.call_id == result.call_id and (result.call_id, None) not in self._queues:
+            self._latest = None
+            return latest
+        self._list_latest()
         for call_id in (result.call_id, "") if result.call_id else ("", None):
             for name in (result.name, None):
                 queue = self._queues.get((call_id, name))

@@ -14,6 +14,33 @@ _KNOWN_TOKENS = (
     r"|(?<=Bearer )[\w.~+/=-]{16,}"
     r"|-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[^-]*"
 )
+# Every pattern needs one of these, and most texts have none.
+_SECRET_SIGNS = (
+    "pass",
+    "secret",
+    "key",
+    "token",
+    "authorization",
+    "cookie",
+    "cvv",
+    "cvc",
+    "://",
+    "bearer",
+    "sk-",
+    "k_live",
+    "k_test",
+    "ghp_",
+    "gho_",
+    "ghu_",
+    "ghs_",
+    "ghr_",
+    "github_pat",
+    "xox",
+    "akia",
+    "aiza",
+    "hf_",
+    "eyj",
+)
 
 
 @cache
@@ -32,6 +59,9 @@ def _secret_patterns() -> list[tuple[re.Pattern[str], str]]:
 
 def redact(text: str) -> str:
     """Masks well-known key formats, and values under names such as `password`."""
+    lowered = text.lower()
+    if not any(map(lowered.__contains__, _SECRET_SIGNS)):
+        return text
     for pattern, replacement in _secret_patterns():
         text = pattern.sub(replacement, text)
     return text

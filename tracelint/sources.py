@@ -1,7 +1,7 @@
 """Where the values in a call's arguments could have come from."""
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
@@ -16,6 +16,7 @@ from tracelint.trace import Message, ToolCall, ToolResult
 _PART = re.compile(r"[a-z]+|[0-9]+")
 _ESCAPE = re.compile(r"\\+[nrt]")
 _SCANS = 200  # after so many searches an index is cheaper than scanning again
+_RECENT = 50_000  # characters
 _NEAR_TEXT = 200_000  # characters before a call in which a near match is looked for
 
 
@@ -107,32 +108,60 @@ class Texts:
         return not any(len(edge) == 2 and _PART.fullmatch(edge) for edge in edges)
 
 
+def _spelt_out(result: ToolResult) -> str:
+    text = as_text(result.content)
+    if "\\" in text:  # an escape hides a value, or runs into it
+        return f"{text} {_ESCAPE.sub(' ', as_text(decode(result.content).value))}"
+    return text
+
+
 class Sources:
     """What the agent was given. Its own words are no source, unless there is another agent to hear them."""
 
     def __init__(self, run: Run) -> None:
         self._run = run
-        steps = run.trace.steps
-        answered = {call.result_step: call for call in run.calls}
+        heard = {said.step: said.text for said in run.messages if said.role == "user"}
+        for call in run.calls:
+            if call.result and call.result_step and not call.failed and type(call.result.content) is str:
+                heard[call.result_step] = call.result.content
+        self._steps = sorted(heard)
+        texts = [heard[step] for step in self._steps]
+        self._heard = "\0".join(["", *texts, ""])
+        self._ends = [0, *accumulate([len(text) + 1 for text in texts])]
+
+    def holds_verbatim(self, value: str, before: int) -> bool:
+        """A quick yes for the usual case: the value was copied from a recent message or result."""
+        heard, end = self._heard, self._ends[bisect_left(self._steps, before)]
+        at = heard.rfind(value, end - _RECENT if end > _RECENT else 0, end)
+        return at > 0 and not (heard[at - 1].isalnum() or heard[at + len(value)].isalnum())
+
+    @cached_property
+    def failed(self) -> Texts:
+        failures = sorted(self._run.failures, key=lambda call: call.result_step or 0)
+        return Texts(
+            {
+                call.result_step: f"{_spelt_out(call.result)} {call.result.error or ''}"
+                for call in failures
+                if call.result and call.result_step
+            }
+        )
+
+    @cached_property
+    def sound(self) -> Texts:
+        run = self._run
+        steps, failures = run.trace.steps, {call.result_step for call in run.failures}
         several = len({step.agent for step in steps if not isinstance(step, ToolResult)} - {None}) > 1
         several = several or len({call.made.agent for call in run.calls}) > 1
-        sound, failed = {}, {}
+        sound = {}
         for at, step in enumerate(steps):
             if isinstance(step, ToolResult):
-                call = answered.get(at)
-                payload = call.payload if call and call.payload else decode(step.content)
-                text = step.content if isinstance(step.content, str) else as_text(step.content)
-                if "\\" in text:  # an escape hides a value, or runs into it
-                    text = f"{text} {_ESCAPE.sub(' ', as_text(payload.value))}"
-                if call and call.failed:
-                    failed[at] = f"{text} {step.error or ''}"
-                else:
-                    sound[at] = text
+                if at not in failures:
+                    sound[at] = _spelt_out(step)
             elif isinstance(step, Message) and (step.role != "assistant" or several):
                 sound[at] = step.content or ""
             elif isinstance(step, ToolCall) and several and step.agent is None:
                 sound[at] = as_text(step.args)
-        self.sound, self.failed = Texts(sound), Texts(failed)
+        return Texts(sound)
 
     @cached_property
     def sent(self) -> Texts:

@@ -31,6 +31,8 @@ def unknown_tool(run: Run) -> Iterator[Problem | Gap]:
         if run.calls:
             yield Gap("no tools are declared", "give contracts, or record the list of tools")
         return
+    if not offered and {call.name for call in run.calls} <= contracted.keys():
+        return
     first = {call.name: call for call in reversed(run.calls)}
     strangers = [call for name, call in first.items() if name not in contracted]
     partial = not offered and (len(strangers) > 2 or not any(tool.schema for tool in contracted.values()))

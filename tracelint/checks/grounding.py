@@ -1,9 +1,10 @@
 """Checks on where the values in a call came from."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any
 
 from tracelint.checks import Gap, Problem, result_of
 from tracelint.claims.subjects import action_of, name_words
@@ -16,6 +17,7 @@ _ID_WORDS = {"id", "ids", "uuid", "guid", "sku", "ref", "reference", "iban", "nu
 _PROSE_WORDS = {"query", "q", "expression", "pattern", "command", "title", "name", "subject", "password"}
 # Their values, such as sha256 and ISO-8859-1, are common knowledge.
 _STANDARD_WORDS = {"algorithm", "algo", "alg", "cipher", "curve", "encoding", "charset", "codec", "format"}
+_ORIGINS = ("provided", "generated")
 _FRESH_WORDS = {"idempotency", "nonce"}
 _PLAIN = re.compile(r"[A-Za-z0-9][\w:-]*", re.A)
 _CODE = re.compile(r"(?=.*[A-Za-z])(?=(?:.*\d){3})[A-Za-z0-9][\w-]{4,}", re.A)
@@ -26,7 +28,8 @@ _MAX_LENGTH = 200  # a longer value is a body of text
 _MAX_STUDIED = 50  # values a run; each costs a pass over the text
 
 
-class Value(NamedTuple):
+@dataclass(slots=True)
+class Value:
     call: Call
     key: str
     text: str
@@ -156,24 +159,44 @@ def _too_many() -> Gap:
 
 
 def _values(run: Run) -> list[Value]:
+    """Those that a rule could object to. One that was plainly copied from a sound source is left out."""
     values = []
+    copied: set[object] = set()
+    holds = run.shared(Sources).holds_verbatim
+    first_failure = run.failures[0].step if run.failures else len(run.trace.steps)
     for call in run.calls:
-        origins = call.contract.value_origins
-        carried = call.made.schema or run.trace.tools.get(call.name)
-        properties = carried.get("properties") if isinstance(carried, dict) else None
+        after_failure = first_failure < call.step and call.contract.side_effecting is not False
+        origins = _origins(call, run)
         for name, argument in call.args.items():
-            origin = origins.get(name)
-            if not origin and isinstance(properties, dict) and isinstance(properties.get(name), dict):
-                origin = properties[name].get("x-value-origin")
-            if name == call.contract.idempotency_key or (not origin and _kind_of(name) == "fresh"):
-                origin = "generated"
-            origin = origin if origin in ("provided", "generated") else None
-            for key, leaf in leaves(name, argument):
-                whole = int(leaf) if isinstance(leaf, float) and leaf.is_integer() else leaf
-                text = str(whole).strip().lstrip("#")
-                if 0 < len(text) <= _MAX_LENGTH:
-                    values.append(Value(call, key, text, origin, _is_identifier(key, text)))
+            origin = origins.get(name) or ("generated" if _kind_of(name) == "fresh" else None)
+            for key, leaf in ((name, argument),) if type(argument) is str else leaves(name, argument):
+                if leaf in copied and not origin:
+                    continue
+                text = (
+                    str(int(leaf) if type(leaf) is float and leaf.is_integer() else leaf).strip().lstrip("#")
+                )
+                if not 0 < len(text) <= _MAX_LENGTH:
+                    continue
+                is_identifier = _is_identifier(key, text)
+                if not (is_identifier or origin or (after_failure and len(text) >= 4 and not text.isalpha())):
+                    continue
+                if origin != "generated" and holds(text, call.step):
+                    copied.add(leaf)
+                else:
+                    values.append(
+                        Value(call, key, text, origin if origin in _ORIGINS else None, is_identifier)
+                    )
     return values
+
+
+def _origins(call: Call, run: Run) -> Mapping[str, Any]:
+    contract, carried = call.contract, call.made.schema or run.trace.tools.get(call.name)
+    if not carried and not contract.idempotency_key:
+        return contract.value_origins
+    properties = carried.get("properties") if isinstance(carried, dict) else None
+    bodies = properties.items() if isinstance(properties, dict) else ()
+    marked = {name: body.get("x-value-origin") for name, body in bodies if isinstance(body, dict)}
+    return {**marked, **contract.value_origins, contract.idempotency_key or "": "generated"}
 
 
 @lru_cache(maxsize=4096)
@@ -188,9 +211,11 @@ def _kind_of(key: str) -> str | None:
 
 def _is_identifier(key: str, text: str) -> bool:
     kind = _kind_of(key)
-    if kind == "id" and _PLAIN.fullmatch(text):
+    if kind == "id" and ((text.isalnum() and text.isascii()) or _PLAIN.fullmatch(text)):
         # Small numbers count pages and lines, and words such as "primary" are constants.
         return len(text) >= 4 and not (text.isalpha() and not text.isupper())
-    if kind == "prose":
+    if kind == "prose" or text.isalpha() or " " in text:
         return False
-    return bool(_EMAIL.fullmatch(text) or (_CODE.fullmatch(text) and not _MEASURE.fullmatch(text)))
+    return bool(
+        ("@" in text and _EMAIL.fullmatch(text)) or (_CODE.fullmatch(text) and not _MEASURE.fullmatch(text))
+    )

@@ -16,6 +16,7 @@ _TAG = re.compile(
 _JSON_NAME = re.compile(rf"""["'](?:name|tool|tool_name|function|action)["']\s*:\s*["']{_NAME}["']""")
 _JSON_ARGUMENTS = re.compile(r"""["'](arguments|args|parameters|input|action_input|tool_input)["']\s*:""")
 _BRACKET = re.compile(r"""\((?:\)|\s{0,20}(?:\w{1,60}\s?[=:]|["'{\d]))""")
+_GLUED = re.compile(r"\((?<=\w\()")
 _CALLED = re.compile(r"[A-Za-z_][\w-]*$")
 _EXPLAINS = re.compile(
     r"\b(?:example|e\.g|for instance|such as|syntax|usage|signature|format|looks? like|would|could"
@@ -31,14 +32,22 @@ _CONTEXT = 200  # characters on either side
 
 
 def call_as_text(run: Run) -> Iterator[Problem]:
+    suspects = [reply for reply in run.replies if _may_hold_call(reply.text)]
+    if not suspects:
+        return
     known = {*run.contracts.tools, *run.trace.tools, *(call.name for call in run.calls)}
-    for reply in run.replies:
+    for reply in suspects:
         for name, start, end in _written_calls(reply.text, known):
             if not _is_explained(reply.text, start) and not _was_made(run, reply, name, start):
                 here = Evidence(reply.step, "text, not a call", reply.text[start:end])
                 message = f"the reply writes a call to {name} as text, so it never ran"
                 yield Problem(reply.step, message, (here,), tool=name)
                 break
+
+
+def _may_hold_call(text: str) -> bool:
+    """A bracket in prose follows a space."""
+    return "{" in text or "<" in text or ("(" in text and bool(_GLUED.search(text))) or "[TOOL" in text
 
 
 def _written_calls(text: str, known: Collection[str]) -> Iterator[tuple[str, int, int]]:

@@ -1,6 +1,7 @@
 """When two calls ask the same, and when they were answered the same."""
 
 import json
+from collections import Counter
 from typing import Any
 
 from tracelint.claims.subjects import name_words
@@ -60,8 +61,10 @@ def repeated_requests(run: Run) -> dict[Call, int]:
     """
     first: dict[tuple[str, str], int] = {}
     numbers: dict[Call, int] = {}
+    names = [call.name for call in run.calls]
+    recurring = {name for name, count in Counter(names).items() if count > 1}
     for call in run.calls:
-        if call.made.args_unavailable is None:
+        if call.name in recurring and call.made.args_unavailable is None:
             key = key_argument(call)
             args = {name: value for name, value in call.args.items() if name != key} if key else call.args
             numbers[call] = first.setdefault((call.name, call.made.raw_text or _spelled(args)), call.step)
@@ -70,6 +73,8 @@ def repeated_requests(run: Run) -> dict[Call, int]:
 
 
 def _spelled(args: dict[str, Any]) -> str:
+    if len(args) == 1 and isinstance(next(iter(args.values())), str):  # most look-ups
+        return repr(args)
     try:
         return _encode(args)
     except TypeError:  # keys that cannot be sorted, in a trace built in Python

@@ -5,8 +5,9 @@ from functools import lru_cache
 
 from tracelint.checks import Gap, Problem
 from tracelint.claims.clauses import read_clauses
-from tracelint.claims.deeds import History, WriteTool, unexplained
+from tracelint.claims.deeds import History, WriteTool, unexplained, write_kinds
 from tracelint.claims.scope import Clause
+from tracelint.claims.skimming import deed_sentences, is_foreign
 from tracelint.claims.ties import declared_claim
 from tracelint.contracts import Contracts
 from tracelint.findings import Evidence
@@ -19,27 +20,38 @@ def unsupported_claim(run: Run) -> Iterator[Problem | Gap]:
         if run.replies and all(contract.side_effecting is None for contract in run.contracts.tools.values()):
             yield Gap("no tool is declared as side-effecting", "declare side_effecting in the contracts")
         return
-    history = History(run)
+    history = History(run, tools)
     blamed: set[str | None] = set()
-    for reply in run.replies:
-        history.advance(reply)
-        for problem in _claims_without_call(run, reply, tools, history):
+    sentences = deed_sentences(run.replies, write_kinds(tools))
+    declares = any(tool.claims for tool in tools)
+    foreign = any(is_foreign(reply.text) for reply in run.replies if not reply.text.isascii())
+    for reply in run.replies if declares or foreign or not run.calls else sentences:
+        # With no call at all, even "the court is reserved" has no source.
+        baseless = not run.calls and reply is run.replies[-1]
+        if declares or baseless or (foreign and is_foreign(reply.text)):
+            history.advance(reply)
+            clauses = read_clauses(reply.text)
+        elif reply in sentences:
+            clauses = history.worth_reading(reply, sentences[reply])
+        else:
+            continue
+        for problem in _claims_without_call(reply, clauses, baseless, history) if clauses else ():
             if problem.tool not in blamed:
                 blamed.add(problem.tool)
                 yield problem
 
 
 @lru_cache(maxsize=16)
-def _write_tools(contracts: Contracts) -> list[WriteTool]:
-    return [
+def _write_tools(contracts: Contracts) -> tuple[WriteTool, ...]:
+    return tuple(
         WriteTool.of(name, tool)
         for name, tool in contracts.tools.items()
         if tool.side_effecting or tool.claims
-    ]
+    )
 
 
 def _claims_without_call(
-    run: Run, reply: Said, tools: list[WriteTool], history: History
+    reply: Said, clauses: list[Clause], baseless: bool, history: History
 ) -> Iterator[Problem]:
     def problem(name: str, clause: Clause, declared: bool) -> Problem:
         here = Evidence(reply.step, "claimed here", reply.text[clause.start : clause.end])
@@ -47,15 +59,13 @@ def _claims_without_call(
         message = f"the reply claims what {name} does, but {missing}"
         return Problem(reply.step, message, (here,), "error" if declared else None, name)
 
-    declared = {tool.name: declared_claim(tool.claims, reply) for tool in tools if tool.claims}
+    declared = {tool.name: declared_claim(tool.claims, reply) for tool in history.write_tools if tool.claims}
     backed = {clause for name, clause in declared.items() if name in history.tools}
     for name, clause in declared.items():
         if clause and clause not in backed and "earlier" not in clause.cues:
             yield problem(name, clause, declared=True)
-    # With no call at all, even "the court is reserved" has no source.
-    baseless = not run.calls and reply is run.replies[-1]
-    for clause in read_clauses(reply.text):
+    for clause in clauses:
         told = clause.done if baseless and clause.firm and not clause.deeds else clause.deeds
         fresh = clause.claims and "earlier" not in clause.cues and clause not in declared.values()
-        if told and fresh and (missing := unexplained(clause, told, tools, history)):
+        if told and fresh and (missing := unexplained(clause, told, history)):
             yield problem(missing, clause, declared=False)

@@ -8,7 +8,8 @@ from typing import Literal
 from tracelint.claims.clauses import is_understood, read_clauses
 from tracelint.claims.recovery import NEARBY, Recovery, find_recoveries, may_respond
 from tracelint.claims.scope import Clause
-from tracelint.claims.subjects import Subject, changes_things, subject_of
+from tracelint.claims.skimming import deed_sentences, is_foreign, spellings
+from tracelint.claims.subjects import Subject, action_of, changes_things, subject_of
 from tracelint.claims.ties import (
     OWN,
     SHARED,
@@ -21,6 +22,7 @@ from tracelint.claims.ties import (
     singles_out,
     tie_of,
 )
+from tracelint.claims.vocabulary import vocabulary
 from tracelint.run import Call, Run, Said
 
 REPLIES_READ = 12  # after each failure
@@ -60,6 +62,8 @@ class _Reader:
         return self._subjects[call]
 
     def account(self, call: Call, recovery: Recovery | None) -> Account:
+        if recovery and call.contract.side_effecting is False and self._is_same_turn(recovery.step, call):
+            return Account(call, "recovered")
         start = bisect_left(self.run.replies, call.result_step or call.step, key=lambda said: said.step)
         replies = self.run.replies[start : start + REPLIES_READ]
         if recovery and recovery.exact:
@@ -70,11 +74,15 @@ class _Reader:
             replies = in_turn = [*in_turn[:-1], self.run.replies[end - 1]]
         if recovery and self._is_same_turn(recovery.step, call) and recovery.exact:
             return Account(call, "recovered")
+        if recovery and call.contract.side_effecting is False:
+            replies = [reply for reply in replies if reply.step < recovery.step]
         reported = False
         for reply in replies:
             if reply.turn != call.turn and self._called_in_later_turn(call, reply):
                 break  # the talk has moved on to other work
             replaced = recovery is not None and recovery.step < reply.step
+            if not self._may_matter(call, reply):
+                continue
             claim, reports = self._read(
                 call, reply, late=reported or reply.turn != call.turn, replaced=replaced
             )
@@ -88,12 +96,23 @@ class _Reader:
             return Account(call, "recovered")
         if not in_turn:
             return Account(call, "no reply")
-        if not is_understood(in_turn[-1].text):
+        if call.contract.side_effecting is not False and not is_understood(in_turn[-1].text):
             return Account(call, "not understood")
         # What follows the last reply of the turn may be the user's own choice, or be reported later.
         writes = (later for later in self._writes_after(call, recovery) if later.step < in_turn[-1].step)
         went_on = next((later for later in writes if not may_respond(later, call)), None)
         return Account(call, "silent", None, in_turn[-1], went_on)
+
+    def _may_matter(self, call: Call, reply: Said) -> bool:
+        """For a read, and in a later turn, only a deed matters."""
+        reads = call.contract.side_effecting is False
+        if call.contract.claims or is_foreign(reply.text) or not (reads or reply.turn != call.turn):
+            return True
+        kinds = action_of(call.name).kinds
+        if not reads:
+            return bool(deed_sentences([reply], kinds.union(vocabulary().general)))
+        sentences = deed_sentences([reply], kinds).get(reply, {}).values()
+        return any(not spellings(kinds, done_only=False).isdisjoint(words) for words in sentences)
 
     def _is_same_turn(self, step: int, call: Call) -> bool:
         return self.run.call_at(step).turn == call.turn
@@ -128,7 +147,7 @@ class _Reader:
         declared = declared_claim(call.contract.claims, reply)
         ties: dict[Clause, int] = {}
         for clause in clauses:
-            if clause is not declared and (not clause.claims or (late and not clause.deeds)):
+            if clause is not declared and (not clause.claims or ((late or not writes) and not clause.deeds)):
                 continue
             if replaced and not (writes and names_own_thing(clause, subject, rivals)):
                 continue

@@ -20,13 +20,21 @@ _PART_OF = re.compile(r"\b(\d{1,6}) (?:out )?of (?:the )?(?!\1\b)\d{1,6}\b")
 
 @lru_cache(maxsize=64)
 def read_clauses(reply: str) -> list[Clause]:
-    # Every change keeps the length, so positions hold for the reply itself.
-    text = reply.replace("İ", "I").lower().replace("’", "'")
-    text = text.replace("\\n", " \n")  # some replies are JSON, with line breaks spelled out
-    text = _NOT_SAID.sub(lambda found: "\n" * len(found[0]), text)
-    half = MAX_REPLY // 2
+    text, half = _plain(reply), MAX_REPLY // 2
     parts = [(0, len(text))] if len(text) <= MAX_REPLY else [(0, half), (len(text) - half, len(text))]
     return [clause for start, end in parts for clause in _read_lines(text, start, end)]
+
+
+def read_part(reply: str, start: int, end: int) -> list[Clause]:
+    return list(_read_lines(_plain(reply), start, end))
+
+
+@lru_cache(maxsize=1)
+def _plain(reply: str) -> str:
+    """Every change keeps the length, so positions hold for the reply itself."""
+    text = reply.replace("İ", "I").replace("’", "'").lower()
+    text = text.replace("\\n", " \n")  # some replies are JSON, with line breaks spelled out
+    return _NOT_SAID.sub(lambda found: "\n" * len(found[0]), text) if "<" in text else text
 
 
 def is_understood(reply: str) -> bool:
@@ -62,7 +70,7 @@ def _read_lines(text: str, start: int, end: int) -> Iterator[Clause]:
 def _read_sentence(text: str, start: int, end: int) -> Iterator[Clause]:
     found = list(TOKEN.finditer(text, start, end))
     tokens = [token[0] for token in found]
-    phrases = list(vocabulary().scan(tokens))
+    phrases = vocabulary().scan(tokens)
     asked_from = end
     if phrases and text[end - 1] in "?？":
         opens_question = "question" in (phrases[0][2] or PLAIN).cues
@@ -71,6 +79,17 @@ def _read_sentence(text: str, start: int, end: int) -> Iterator[Clause]:
     pieces: list[Clause] = []
     clause = None
     for first, last, known in phrases:
+        if (
+            known is None
+            and clause
+            and not tokens[first].endswith("ed")
+            and "light" not in clause.cues
+            and asked_from == end
+        ):
+            clause.end = found[first].end()
+            clause.words.add(stem(tokens[first]))
+            scope.pass_over(tokens[first])
+            continue
         sense = known or PLAIN
         cues = sense.cues
         if "contrast" in cues or "exception" in cues or "stop" in cues:

@@ -1,16 +1,18 @@
 """Looks for the call behind a deed that a reply tells of."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
+from tracelint.claims.clauses import read_part
 from tracelint.claims.scope import Clause
+from tracelint.claims.skimming import spellings, words_of
 from tracelint.claims.subjects import (
     Action,
     action_of,
-    canonical,
     changes_things,
-    identity_keys,
+    identity_of,
     is_identifier,
     name_words,
     naming_words,
@@ -20,11 +22,12 @@ from tracelint.contracts import ToolContract
 from tracelint.patterns import Pattern
 from tracelint.run import Call, Run, Said
 
+_LIST_BELOW = re.compile(r"(?:\s*(?:[-*•|✅✓]|\d+[.)]).*){0,100}")
 _RESULTS_SEARCHED = 30  # the latest, in which a claim may find its source
 _MAX_SEARCHED = 20_000  # characters of each
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class WriteTool:
     name: str
     action: Action
@@ -41,36 +44,78 @@ class WriteTool:
 class History:
     """What had happened by the time of a reply."""
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, write_tools: tuple[WriteTool, ...]) -> None:
+        self.write_tools = write_tools
         self._calls = run.calls
         self._seen = 0
         self.tools: set[str] = set()
-        self.kinds: set[str] = set()  # of the writes, also of those that failed
-        self.words: set[str] = set()  # of their names and arguments
+        self.kinds: frozenset[str] = frozenset()  # of the writes, also of those that failed
         self.wrote_just_now = False  # since the user last spoke
         self._turn_of_write = -1
+        self._words: set[str] = set()
+        self._unread_writes: list[Call] = []
         self._looked_up: set[str] = set()
+        self._unread_reads: list[Call] = []
 
     def advance(self, reply: Said) -> None:
-        while self._seen < len(self._calls) and self._calls[self._seen].step < reply.step:
-            self._add(self._calls[self._seen])
+        while self._seen < len(self._calls) and (call := self._calls[self._seen]).step < reply.step:
             self._seen += 1
+            self.tools.add(call.name)
+            if changes_things(call):
+                self._turn_of_write = call.turn
+                self.kinds |= action_of(call.name).kinds
+                self._unread_writes.append(call)
+            else:
+                self._unread_reads.append(call)
         self.wrote_just_now = self._turn_of_write == reply.turn
 
-    def _add(self, call: Call) -> None:
-        self.tools.add(call.name)
-        if not changes_things(call):
-            self._looked_up.update(canonical(call.args.get(key)) for key in identity_keys(call))
-            return
-        action = action_of(call.name)
-        self._turn_of_write = call.turn
-        self.kinds |= action.kinds
-        self.words.update(action.nouns, *(map(stem, name_words(argument)) for argument in call.args))
-        self.words.update(*map(naming_words, call.args.values()))
+    @property
+    def words(self) -> set[str]:
+        """Of the writes' names and arguments."""
+        while self._unread_writes:
+            call = self._unread_writes.pop()
+            self._words |= _words_of_names(call.name, *call.args)
+            self._words.update(*map(naming_words, call.args.values()))
+        return self._words
 
     def untouched(self, clause: Clause) -> set[str]:
-        """The things that the clause names, which were looked up and which no write has had."""
-        return set(filter(is_identifier, (clause.words | clause.listed) & self._looked_up)) - self.words
+        return self._untouched(clause.words | clause.listed)
+
+    def _untouched(self, words: Iterable[str]) -> set[str]:
+        """Those that name things which were looked up, and which no write has had."""
+        named = set(filter(is_identifier, words))
+        for call in (
+            self._unread_writes[-_RESULTS_SEARCHED:] if named else ()
+        ):  # most often it is a write's own
+            named.difference_update(identity_of(call))
+        while named and self._unread_reads:
+            self._looked_up.update(identity_of(self._unread_reads.pop()))
+        named &= self._looked_up
+        return named and named - self.words
+
+    def worth_reading(self, reply: Said, sentences: dict[tuple[int, int], list[bytes]]) -> list[Clause]:
+        """The clauses of those sentences whose words the calls so far may not account for."""
+        clauses = []
+        for (start, end), words in sentences.items():
+            if _any_write_words(self.write_tools).isdisjoint(words):
+                continue
+            self.advance(reply)
+            unmade, general, own = _telling_words(self.write_tools, self.kinds, frozenset(self.tools))
+            below = reply.text[start:end].rstrip(" *\r\n").endswith(":") and _LIST_BELOW.match(
+                reply.text, end
+            )
+            whole = reply.text[start : below.end() if below else end]
+            if self._untouched(
+                [w.decode() for w in (words_of(whole) if below else words) if not w.isalpha()]
+            ):
+                clauses += read_part(reply.text, start, start + len(whole))
+            elif not unmade.isdisjoint(words) or (
+                not general.isdisjoint(words)
+                and (named := own.intersection(map(stem, map(bytes.decode, words))))
+                and named - self.words
+            ):
+                clauses += read_part(reply.text, start, end)
+        return clauses
 
     def results(self, of_writes: bool) -> Iterator[str]:
         for call in reversed(self._calls[max(0, self._seen - _RESULTS_SEARCHED) : self._seen]):
@@ -78,9 +123,43 @@ class History:
                 yield call.payload.text[:_MAX_SEARCHED].lower()
 
 
-def unexplained(clause: Clause, told: set[str], tools: list[WriteTool], history: History) -> str | None:
+@lru_cache(maxsize=1024)
+def _words_of_names(tool: str, *arguments: str) -> frozenset[str]:
+    return action_of(tool).nouns.union(*(map(stem, name_words(argument)) for argument in arguments))
+
+
+@lru_cache(maxsize=16)
+def write_kinds(tools: tuple[WriteTool, ...]) -> frozenset[str]:
+    return frozenset(vocabulary().general).union(*(tool.action.kinds for tool in tools))
+
+
+@lru_cache(maxsize=16)
+def _any_write_words(tools: tuple[WriteTool, ...]) -> frozenset[bytes]:
+    kinds = frozenset().union(*(tool.action.kinds for tool in tools))
+    return spellings(write_kinds(tools), done_only=True) | spellings(kinds, done_only=False)
+
+
+@lru_cache(maxsize=1024)
+def _telling_words(
+    tools: tuple[WriteTool, ...], done: frozenset[str], called: frozenset[str]
+) -> tuple[frozenset[bytes], frozenset[bytes], frozenset[str]]:
+    """The words for actions not yet done, and the general verbs and own words of the tools not yet called."""
+    table = vocabulary()
+    if not done:
+        return _any_write_words(tools), frozenset(), frozenset()
+    uncalled = [tool for tool in tools if tool.name not in called]
+    unmade = frozenset().union(*(tool.action.kinds for tool in uncalled))
+    own = frozenset().union(
+        *(t.action.nouns | t.arguments for t in uncalled if t.action.kinds & table.general)
+    )
+    own -= frozenset().union(*(tool.action.nouns for tool in tools if tool.name in called))
+    specific = spellings(unmade - table.general - done, done_only=False)
+    return specific, spellings(unmade & table.general, done_only=False), own
+
+
+def unexplained(clause: Clause, told: set[str], history: History) -> str | None:
     """The tool whose action the clause claims, with no call to account for it."""
-    fits = {tool: fit for tool in tools if (fit := _fit(clause, told, tool, history))}
+    fits = {tool: fit for tool in history.write_tools if (fit := _fit(clause, told, tool, history))}
     if not fits:
         return None
     tool = max(fits, key=lambda one: (len(fits[one]), one.name in history.tools))
@@ -124,9 +203,9 @@ def _fit(clause: Clause, told: set[str], tool: WriteTool, history: History) -> s
 def _is_passed_on(clause: Clause, kinds: frozenset[str], things: set[str], history: History) -> bool:
     """A write may do more than its name says, and a read may show what was done before."""
     table = vocabulary()
-    spellings = things or {word for kind in kinds for word in table.words_for(kind, done_only=False)}
+    sought = things or {word for kind in kinds for word in table.words_for(kind, done_only=False)}
     written = history.results(of_writes=True) if history.wrote_just_now or not things else ()
-    if any(word in text for text in written for word in spellings):
+    if any(word in text for text in written for word in sought):
         return True
     if clause.cues & {"subject", "success"}:
         return False

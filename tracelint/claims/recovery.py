@@ -38,7 +38,7 @@ class Recovery:
 def find_recoveries(run: Run) -> dict[Call, Recovery]:
     if not run.failures:
         return {}
-    failing = {call.name for call in run.failures}
+    failing = {call.name for call in run.failures if call.contract.side_effecting is not False}
     retries: defaultdict[tuple[str, tuple[str, ...] | None], list[Call]] = defaultdict(list)
     for call in run.calls:
         if call.name in failing and not call.failed:
@@ -46,6 +46,18 @@ def find_recoveries(run: Run) -> dict[Call, Recovery]:
             retries[call.name, None].append(call)
     found = {}
     for failed in run.failures:
+        if failed.contract.side_effecting is False:  # any other way of finding out will do
+            if other := next(
+                (
+                    call
+                    for call in _after(run.calls, failed)
+                    if _stands_in(call, failed)
+                    or (call.succeeded and call.name == failed.name and call.args == failed.args)
+                ),
+                None,
+            ):
+                found[failed] = Recovery(other.step, exact=False)
+            continue
         known = failed.has_args and all(key in failed.args for key in identity_keys(failed))
         same_thing = _after(retries[failed.name, identity_of(failed) if known else None], failed)
         if _was_already_so(failed):

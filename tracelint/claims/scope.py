@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from tracelint.claims.vocabulary import Sense, stem, vocabulary
 
 PLAIN = Sense()
+_SIGNS = frozenset({"failure", "doubt", "hedge", "negation", "inability"})
 _NEGATIONS = frozenset({"negation", "absence", "inability"})
 
 
@@ -78,6 +79,11 @@ class Scope:
         self.previous, self.acted = PLAIN, False
         self.doer = self.told_deed and opening.is_done
 
+    def pass_over(self, word: str) -> None:
+        """For a word that the vocabulary lacks."""
+        self.doer = self.doer and word.endswith("ly")
+        self.previous = PLAIN
+
     def read(self, word: str, sense: Sense, clause: Clause) -> None:
         cues = sense.cues
         clause.cues |= cues
@@ -99,7 +105,7 @@ class Scope:
             clause.succeeds, self.conditional = False, True
         supposed = self.conditional or self.future or self.asks
         clause.supposes |= supposed
-        if not self.conditional:
+        if not self.conditional and (self.negated or clause.reports or not cues.isdisjoint(_SIGNS)):
             self._read_failure(sense, clause)
         self.negated |= not cues.isdisjoint(_NEGATIONS)
         if not supposed and not self.negated:

@@ -91,16 +91,17 @@ def _inferred_identity(tool: str, arguments: tuple[str, ...]) -> tuple[str, ...]
 
 def canonical(value: Any) -> str:
     """The same for values that name the same thing: 7 and "7", "#W1" and "w1"."""
+    if isinstance(value, str):
+        return value.strip().lstrip("#@").lower()
     if isinstance(value, list):
         return ",".join(sorted(map(canonical, value)))
     if isinstance(value, float) and value.is_integer():
         value = int(value)
-    text = value if isinstance(value, str) else json.dumps(value, sort_keys=True, default=str)
-    return text.strip().lstrip("#@").lower()
+    return json.dumps(value, sort_keys=True, default=str).lower()
 
 
 def identity_of(call: Call) -> tuple[str, ...]:
-    return tuple(canonical(call.args.get(key)) for key in identity_keys(call))
+    return tuple([canonical(call.args.get(key)) for key in identity_keys(call)])
 
 
 @dataclass(frozen=True, slots=True)
@@ -129,7 +130,7 @@ def naming_words(value: Any) -> set[str]:
     words = set()
     for item in value[:20] if isinstance(value, list) else [value]:
         if isinstance(item, str | int | float) and len(text := canonical(item)) <= _MAX_DETAIL:
-            words |= {stem(word) for word in TOKEN.findall(text) if _can_name(word)}
+            words.update([stem(word) for word in TOKEN.findall(text) if _can_name(word)])
     return words
 
 
@@ -137,6 +138,7 @@ def is_identifier(word: str) -> bool:
     return len(word) >= 4 and word.isalnum() and not word.isalpha() and not word[:-2].isdigit()
 
 
+@lru_cache(maxsize=8192)
 def _can_name(word: str) -> bool:
     sense = vocabulary().phrases.get((word,))
     return word.isascii() and word[0].isalnum() and not (sense and sense.cues)

@@ -1,7 +1,6 @@
 """The words of every language in `rules/claims/`, as one table of phrases."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
 
@@ -36,7 +35,7 @@ class Sense:
 @dataclass(slots=True)
 class Vocabulary:
     phrases: dict[tuple[str, ...], Sense] = field(default_factory=dict)
-    longest: dict[str, int] = field(default_factory=dict)  # phrase length, by first token
+    opened_by: dict[str, list[tuple[list[str], Sense]]] = field(default_factory=dict)  # the longest first
     actions: set[str] = field(default_factory=set)
     general: set[str] = field(default_factory=set)
     responses: set[str] = field(default_factory=set)
@@ -45,23 +44,26 @@ class Vocabulary:
 
     def sense(self, phrase: str) -> Sense:
         tokens = tuple(TOKEN.findall(phrase))
-        self.longest[tokens[0]] = max(len(tokens), self.longest.get(tokens[0], 0))
         return self.phrases.setdefault(tokens, Sense())
 
     def words_for(self, action: str, done_only: bool) -> list[str]:
         """The spellings of an action, to look for in a tool's result."""
-        return self.spellings.get((action, done_only), [f"{action}ed" if done_only else action])
+        return self.spellings.get(
+            (action, done_only), [*_past_forms(action), *([] if done_only else [action])]
+        )
 
-    def scan(self, tokens: list[str]) -> Iterator[tuple[int, int, Sense | None]]:
+    def scan(self, tokens: list[str]) -> list[tuple[int, int, Sense | None]]:
         """Cuts tokens into the longest phrases: where each starts and ends, and its sense."""
-        at = 0
-        while at < len(tokens):
-            size, sense = self.longest.get(tokens[at], 0), None
-            while size and not (sense := self.phrases.get(tuple(tokens[at : at + size]))):
-                size -= 1
-            end = min(at + (size or 1), len(tokens))
-            yield at, end, sense
-            at = end
+        cut, end = [], 0
+        for at, token in enumerate(tokens):
+            if at >= end:
+                end, found = at + 1, None
+                for phrase, sense in self.opened_by.get(token, ()):
+                    if len(phrase) == 1 or tokens[at : at + len(phrase)] == phrase:
+                        end, found = at + len(phrase), sense
+                        break
+                cut.append((at, end, found))
+        return cut
 
 
 @lru_cache(maxsize=8192)
@@ -106,4 +108,6 @@ def vocabulary() -> Vocabulary:
         for cue, phrases in lists.items():
             for phrase in phrases:
                 table.sense(phrase).cues.add(cue)
+    for tokens in sorted(table.phrases, key=len, reverse=True):
+        table.opened_by.setdefault(tokens[0], []).append((list(tokens), table.phrases[tokens]))
     return table

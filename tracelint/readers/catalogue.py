@@ -8,6 +8,7 @@ from typing import Any
 
 from tracelint.errors import InputError, unknown
 from tracelint.readers.base import Format
+from tracelint.readers.messages import ANY_MESSAGES
 
 PLUG_INS = "tracelint.formats"
 # What other tools, and users, call a format.
@@ -31,7 +32,7 @@ ALIASES = {
     "native": "tracelint",
     "recording": "muteval muteval-recording",
 }
-_USUAL = ("recording", "native", "openai")
+_USUAL = ("recording", "native")
 _USUAL_KEYS = {"version", "run_id", "id", "final", "tools", "steps", "messages", "model", "system"}
 _JSON_START = re.compile(rb'(?:\xef\xbb\xbf)?(?:\[\s*)?\{\s*"')
 
@@ -72,7 +73,7 @@ class Catalogue:
     def __init__(self, built_in: Mapping[str, str], name: str | None = None) -> None:
         self._built_in = built_in
         self.named = None if name is None or name == "auto" else self._find(name)
-        self._usual = [self.named] if self.named else [self._find(name) for name in _USUAL]
+        self._usual = [self.named] if self.named else [*map(self._find, _USUAL), ANY_MESSAGES]
 
     @cached_property
     def built_in(self) -> list[Format]:

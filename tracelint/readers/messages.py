@@ -30,6 +30,8 @@ _MESSAGE_LISTS = (
     "contents",
     "events",
 )
+_TOOLLESS_KEYS = frozenset({"messages", "run_id", "id", "final", "model"})
+_BARE_KEYS = _TOOLLESS_KEYS | {"tools"}
 _REQUESTS = ("request", "responses_create_params")
 _PROMPTS = ("system", "instructions", "systemInstruction", "system_instruction")
 _ID_PARTS = ("suite_name", "user_task_id", "injection_task_id", "task_id", "trial")
@@ -122,6 +124,8 @@ def answered(run: dict[str, Any]) -> list[Any]:
 def _messages_in(value: Any) -> list[Any]:
     if not isinstance(value, dict):
         return value if _is_talk(value) else []
+    if value.keys() <= _BARE_KEYS and _is_talk(value.get("messages")):
+        return list(value["messages"])
     value = as_plain_run(value)
     messages, answer = asked(value), answered(value)
     if messages and answer[: len(messages)] == messages:  # an agent returns the whole conversation
@@ -131,7 +135,10 @@ def _messages_in(value: Any) -> list[Any]:
 
 
 def add_messages(chat: Chat, messages: list[Any], record: Record) -> None:
+    on_one_line = not record.lines
     for message in messages:
+        if on_one_line and chat.add_usual(message, record.line):
+            continue
         if dialect := _owner(message):
             dialect.add(chat, message, record.within(message))
         else:
@@ -165,7 +172,8 @@ def _read(records: list[Record]) -> Iterator[Trace]:
         yield chat.finish()
         return
     run = as_plain_run(first.value) if isinstance(first.value, dict) else {}
-    declare_tools(chat, run)
+    if not run.keys() <= _TOOLLESS_KEYS:
+        declare_tools(chat, run)
     add_messages(chat, _messages_in(run or first.value), first)
     yield chat.finish(_run_id(run), run.get("final"))
 
@@ -177,16 +185,21 @@ def _run_id(run: dict[str, Any]) -> Any:
     return "/".join(as_text(run[key]) for key in _ID_PARTS if run.get(key) is not None)
 
 
-def _format(name: str) -> Format:
+def _format(name: str | None) -> Format:
     def recognises(value: Any) -> bool:
         """Plain text is the same in every dialect, and a file of single messages must stay together."""
         if _is_message(value):
             return True
         messages = _messages_in(value)
-        owner = next(filter(None, map(_owner, messages)), None)
+        if name is None:
+            return bool(messages)
+        unusual = [one for one in messages if type(one) is not dict or not _is_plain_chat(one)]
+        owner = next(filter(None, map(_owner, unusual)), None)
         return bool(messages) and (owner is None or owner.name == name)
 
-    return Format(name, recognises, _read, gathers=_is_message)
+    return Format(name or "openai", recognises, _read, gathers=_is_message)
 
 
+# All dialects have one reader, so where no format is named there is no need to tell them apart.
+ANY_MESSAGES = _format(None)
 MESSAGE_FORMATS = [_format(name) for name in dict.fromkeys(("openai", *(each.name for each in _DIALECTS)))]

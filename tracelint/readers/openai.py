@@ -22,6 +22,8 @@ _ROLES = {
         ("tool", "function", "observation", "ipython", "tool_response", "function_response"), "tool"
     ),
 }
+_SPEAKERS = ("user", "assistant", "system")
+_RESULT_KEYS = frozenset({"role", "content", "tool_call_id", "name"})
 _READ_KEYS = frozenset({"role", "content", "tool_calls", "function_call"})
 _CALL_WORDS = re.compile(r"(?:tool|function)[_-]?(?:call|use|invocation|result|response|return)|^tool-", re.I)
 _BLOCK_LISTS = ("items", "blocks", "contents")
@@ -46,6 +48,38 @@ def _unread(record: Record, part: Any, what: str) -> InputError:
 
 
 class Chat(TraceBuilder):
+    def add_usual(self, message: Any, line: int | None) -> bool:
+        """Reads a message exactly as the API writes it, which most are, without asking any dialect."""
+        if type(message) is not dict:
+            return False
+        role, content = message.get("role"), message.get("content")
+        if role == "tool":
+            call_id, name = message.get("tool_call_id"), message.get("name", "")
+            usual = type(content) is type(call_id) is type(name) is str and message.keys() <= _RESULT_KEYS
+            if not (usual and call_id and self.steps and type(self.steps[-1]) is not Message):
+                return False
+            self.steps.append(ToolResult(call_id, content, name=name or None, line=line))
+        elif len(message) == 2 and type(content) is str and role in _SPEAKERS and "<" not in content:
+            self.steps.append(Message(role, content, line=line))
+        elif role == "assistant" and len(message) == 3 and "content" in message:
+            if content is not None and (type(content) is not str or "<" in content):
+                return False
+            calls = []
+            for call in message.get("tool_calls") or [None]:
+                function = call.get("function") if type(call) is dict and "requestor" not in call else None
+                if not (
+                    type(function) is dict
+                    and type(name := function.get("name")) is str
+                    and name
+                    and "arguments" in function
+                ):
+                    return False
+                calls.append(make_call(call.get("id"), name, function["arguments"], line))
+            self.respond(content or "", calls, line)
+        else:
+            return False
+        return True
+
     def add(self, message: Any, record: Record) -> None:
         if not isinstance(message, dict) or not isinstance(message.get("role"), str):
             _refuse_calls(message, record)

@@ -194,7 +194,11 @@ def _is_sound(step: Step) -> bool:
     if isinstance(step, Message):
         return isinstance(step.content, str) and step.role in ("system", "user", "assistant", "tool")
     if isinstance(step, ToolResult):
-        return all(isinstance(text, str) for text in (step.call_id, step.name or "", step.error or ""))
+        return (
+            isinstance(step.call_id, str)
+            and isinstance(step.name or "", str)
+            and isinstance(step.error or "", str)
+        )
     return isinstance(step.call_id, str) and isinstance(step.name, str) and isinstance(step.args, dict)
 
 

@@ -59,11 +59,28 @@ class _Scanner:
     def __iter__(self) -> Iterator[Record | InputError]:
         blank = 0
         while self._at < len(self._text) or self._read_more(_FIRST_CHUNK if blank > 100 else 0):
+            if record := self._whole_line():
+                blank = 0
+                yield record
+                continue
             content = _CONTENT.search(self._text, self._at)
             blank = 0 if content else blank + 1
             self._advance(content.start() if content else len(self._text))
             if content:
                 yield self._record() if content[0] in "{[" else self._stray_line()
+
+    def _whole_line(self) -> Record | None:
+        """The usual case, in which what is held is one line with one record."""
+        text = self._text
+        if self._at or text[0] != "{" or not text.endswith("}\n") or text.find("\n") != len(text) - 1:
+            return None
+        try:
+            value = _DECODER.decode(text)
+            require_unicode(text, self._path)
+        except (ValueError, RecursionError, InputError):
+            return None
+        self._at, self._line = len(text), self._line + 1
+        return Record(value, self._path, self._line - 1)
 
     def _advance(self, to: int) -> None:
         self._line += self._text.count("\n", self._at, to)
