@@ -137,5 +137,5 @@ def test_a_closed_pipe_ends_quietly(tracelint_command, write, checkout):
 def test_a_small_check_imports_nothing_heavy(tracelint_cli, write, checkout):
     done = tracelint_cli("check", write("a.json", checkout()), *CONTRACTS, PYTHONPROFILEIMPORTTIME="1")
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.split("\n")}
-    assert "typer" in imported
+    assert "click" in imported
     assert not imported & {"rich", "jsonschema", "muteval"}

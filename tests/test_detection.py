@@ -11,7 +11,7 @@ import sys
 import zipfile
 
 import pytest
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 import tracelint
 from muteval.cli import app as muteval_app

@@ -1,22 +1,27 @@
 """`muteval accept`: takes survivors off the list, with a reason."""
 
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from muteval.commands import reporting
 from tracelint import InputError
+from tracelint.command_line import arguments, flag, option
 from tracelint.kit import printable
 
 
-def accept(
-    mutants: Annotated[list[str], typer.Argument(metavar="ID...", help="Survivors' ids, or their starts.")],
-    reason: Annotated[str, typer.Option(metavar="TEXT", help="Why no eval needs to catch them.")] = "",
-    remove: Annotated[bool, typer.Option("--remove", help="Take these entries out instead.")] = False,
-    config: reporting.Config = None,
-) -> None:
-    """Accept survivors of the last campaign. They stay in the score, and no longer fail a severity gate."""
+@click.command()
+@arguments("mutants", "ID...", str)
+@option("--reason", "TEXT", "Why no eval needs to catch them.", default="")
+@flag("--remove", "Take these entries out instead.")
+@reporting.CONFIG
+def accept(mutants: list[str], reason: str, remove: bool, config: Path | None) -> None:
+    """Accept survivors of the last campaign. They stay in the score, and no longer fail a severity gate.
+
+    ID is a survivor's id, or the start of it.
+
+    Example: muteval accept 3f2a --reason "the read is optional"
+    """
     from muteval.acceptance import NAME, load_accepted, save_accepted
     from muteval.results import Acceptance
     from muteval.store import Store
@@ -39,7 +44,7 @@ def accept(
             why = printable(" ".join(reason.split()))
             accepted[one.id] = Acceptance(why, one.operator, one.tool, one.place.run, results.live)
     save_accepted(folder, accepted)
-    typer.echo(f"Accepted survivors: {len(accepted)}. Commit {printable(str(folder / NAME))}.")
+    click.echo(f"Accepted survivors: {len(accepted)}. Commit {printable(str(folder / NAME))}.")
 
 
 def _completed(start: str, ids: list[str], kind: str) -> str:

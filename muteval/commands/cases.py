@@ -1,38 +1,52 @@
 """`muteval cases`."""
 
+import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
 from muteval.commands.reporting import complain
 from tracelint import InputError, read_traces
+from tracelint.command_line import PATH, arguments, flag, option, repeatable
 from tracelint.kit import printable
 
 if TYPE_CHECKING:
     from muteval.new_cases import NewCases
 
-app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Make new cases, from traces or a model.")
-Output = Annotated[Path, typer.Option("-o", "--output", metavar="FILE", help="A new .yaml or .jsonl file.")]
-Config = Annotated[
-    Path | None, typer.Option("-c", "--config", help="The suite. Default: muteval.yaml, if there is one.")
-]
-Tags = Annotated[list[str] | None, typer.Option("--tag", metavar="TAG", help="Tag each case. Repeatable.")]
+_OUTPUT = option("-o --output", "FILE", "A new .yaml or .jsonl file.", PATH, required=True)
+_CONFIG = option("-c --config", "FILE", "The suite. Default: muteval.yaml, if there is one.", PATH)
+_TAGS = repeatable("--tag tags", "TAG", "Tag each case. Repeatable.")
 
 
-@app.command()
+@click.group()
+def cases() -> None:
+    """Make new cases, from traces or a model.
+
+    Example: muteval cases from-traces traces/ -o drawn.yaml
+    """
+
+
+@cases.command()
+@arguments("paths", "PATH...")
+@_OUTPUT
+@_CONFIG
+@_TAGS
+@flag("--with-calls", "Expect the tools that each run called, and no others.")
+@option("--limit", "N", "Stop after this many cases.", click.IntRange(1))
+@option("--format", "NAME", "The traces' format. Default: detect it.")
 def from_traces(
-    paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Trace files or folders.")],
-    output: Output,
-    config: Config = None,
-    tags: Tags = None,
-    with_calls: Annotated[
-        bool, typer.Option("--with-calls", help="Expect the tools that each run called, and no others.")
-    ] = False,
-    limit: Annotated[int | None, typer.Option(min=1, help="Stop after this many cases.")] = None,
-    format: Annotated[str | None, typer.Option(help="The traces' format. Default: detect it.")] = None,
+    paths: list[str],
+    output: Path,
+    config: Path | None,
+    tags: list[str] | None,
+    with_calls: bool,
+    limit: int | None,
+    format: str | None,
 ) -> None:
     """Draw a case from each run, without secrets, e-mail addresses, phone or card numbers.
+
+    PATH is a trace file or folder.
 
     Exit 2: some input was unreadable. The cases from the rest are written.
 
@@ -48,29 +62,31 @@ def from_traces(
         if len(new.cases) == limit:
             break
     _finish(new, output, "Read them before you commit them: names and street addresses are not masked.")
-    raise typer.Exit(2 if unreadable else 0)
+    sys.exit(2 if unreadable else 0)
 
 
-@app.command()
+@cases.command()
+@_OUTPUT
+@option("--model", "NAME", "The model that drafts.", required=True)
+@option("--about", "TEXT", "What the agent does, or what to test.")
+@option("-n --count", "N", "How many to ask for.", click.IntRange(1, 100), default=10)
+@_CONFIG
+@_TAGS
+@option("--base-url", "URL", "An OpenAI-compatible API. Default: OPENAI_BASE_URL.")
+@option("--key-env", "VARIABLE", "The variable that holds its key.")
 def draft(
-    output: Output,
-    model: Annotated[str, typer.Option(metavar="NAME", help="The model that drafts.")],
-    about: Annotated[
-        str | None, typer.Option(metavar="TEXT", help="What the agent does, or what to test.")
-    ] = None,
-    count: Annotated[int, typer.Option("-n", "--count", min=1, max=100, help="How many to ask for.")] = 10,
-    config: Config = None,
-    tags: Tags = None,
-    base_url: Annotated[
-        str | None, typer.Option(metavar="URL", help="An OpenAI-compatible API. Default: OPENAI_BASE_URL.")
-    ] = None,
-    key_env: Annotated[
-        str | None, typer.Option(metavar="VARIABLE", help="The variable that holds its key.")
-    ] = None,
+    output: Path,
+    model: str,
+    about: str | None,
+    count: int,
+    config: Path | None,
+    tags: list[str] | None,
+    base_url: str | None,
+    key_env: str | None,
 ) -> None:
     """Have a model draft cases, from the agent's system prompt, its tools and its cases so far.
 
-    Example: muteval cases draft --model gpt-4.1-mini --about "refunds" -o drafted.yaml
+    Example: muteval cases draft --model gpt-4.1-mini -o drafted.yaml
     """
     from muteval.models import Model
 
@@ -94,10 +110,10 @@ def _finish(new: "NewCases", output: Path, caution: str) -> None:
     from muteval.new_cases import write
 
     for note, count in new.notes.items():
-        typer.echo(f"{note}: {count:,}", err=True)
+        click.echo(f"{note}: {count:,}", err=True)
     if not new.cases:
         raise InputError("there is no new case, so nothing was written")
     write(output, new.cases)
-    typer.echo(printable(f"wrote {len(new.cases):,} case{'s' * (len(new.cases) > 1)} to {output}"))
-    typer.echo(caution)
-    typer.echo(printable(f"To use them, list {{include: {output}}} under `cases` in the suite."))
+    click.echo(printable(f"wrote {len(new.cases):,} case{'s' * (len(new.cases) > 1)} to {output}"))
+    click.echo(caution)
+    click.echo(printable(f"To use them, list {{include: {output}}} under `cases` in the suite."))

@@ -1,18 +1,17 @@
 """`muteval doctor`."""
 
+import sys
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
+from muteval.commands import reporting
 from tracelint.kit import printable
 
 
-def doctor(
-    config: Annotated[
-        Path | None, typer.Option("-c", "--config", help="The suite. Default: muteval.yaml.")
-    ] = None,
-) -> None:
+@click.command()
+@reporting.CONFIG
+def doctor(config: Path | None) -> None:
     """Say which part of the wiring is broken. It calls no model, and runs no wrapped tool.
 
     Exit 1: something is broken.
@@ -25,7 +24,7 @@ def doctor(
     for part in diagnose(config):
         broken |= part.state == "broken"
         first, *rest = part.text.split("\n")
-        typer.echo(f"{part.state:8}{part.name:12}{printable(first)}")
+        click.echo(f"{part.state:8}{part.name:12}{printable(first)}")
         for line in rest:
-            typer.echo(f"{'':20}{printable(line)}")
-    raise typer.Exit(int(broken))
+            click.echo(f"{'':20}{printable(line)}")
+    sys.exit(int(broken))

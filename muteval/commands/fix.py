@@ -3,35 +3,41 @@
 import sys
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from muteval.commands import reporting
 from tracelint import InputError
+from tracelint.command_line import PATH, arguments, flag, option, repeatable
 from tracelint.kit import printable
 
 
+@click.command()
+@arguments("traces", "[TRACES]...")
+@reporting.CONFIG
+@option("--contracts --tools", "FILE", "The tool contracts to mend.", PATH)
+@repeatable("--rules", "PATH", "Your own tracelint rules.", PATH)
+@repeatable("--eval evals", "EVAL", "As for `run`.")
+@repeatable("--operators", "A,B", "The operators to use.")
+@option("--sample", "N", "Use only this many mutants.", click.IntRange(1))
+@option("--seed", "N", "Decides which mutants --sample draws.", int, default=0)
+@option("--format", "NAME", "The traces' format. Default: detected.")
+@flag("--apply", "Also write the edits to the files.")
 def fix(
-    traces: Annotated[
-        list[str] | None,
-        typer.Argument(help="Trace files. Default: those of the last campaign, or the suite."),
-    ] = None,
-    config: reporting.Config = None,
-    contracts: Annotated[
-        Path | None, typer.Option("--contracts", "--tools", help="The tool contracts to mend.")
-    ] = None,
-    rules: Annotated[
-        list[Path] | None, typer.Option(metavar="PATH", help="Your own tracelint rules.")
-    ] = None,
-    evals: Annotated[list[str] | None, typer.Option("--eval", metavar="EVAL", help="As for `run`.")] = None,
-    operators: Annotated[list[str] | None, typer.Option(metavar="A,B", help="The operators to use.")] = None,
-    sample: Annotated[int | None, typer.Option(min=1, help="Use only this many mutants.")] = None,
-    seed: Annotated[int, typer.Option(help="Decides which mutants --sample draws.")] = 0,
-    format: Annotated[str | None, typer.Option(help="The traces' format. Default: detected.")] = None,
-    apply: Annotated[bool, typer.Option("--apply", help="Also write the edits to the files.")] = False,
+    traces: list[str] | None,
+    config: Path | None,
+    contracts: Path | None,
+    rules: list[Path] | None,
+    evals: list[str] | None,
+    operators: list[str] | None,
+    sample: int | None,
+    seed: int,
+    format: str | None,
+    apply: bool,
 ) -> None:
     """Propose a contract line, a severity or an eval for each survivor, and verify it on stored runs.
+
+    TRACES are trace files. Default: those of the last campaign, or the suite.
 
     The patch goes to standard output, and the commentary to standard error. No model or tool is called.
 
@@ -73,10 +79,10 @@ def fix(
 
     mending = mend(bench)
     for line in commentary(bench, mending):
-        typer.echo(printable(line), err=True)
+        click.echo(printable(line), err=True)
     sys.stdout.buffer.write(mending.patch.diff().encode())
     if apply and mending.proposals:
         mending.patch.write()
-        typer.echo(printable(f"Written: {', '.join(path.name for path in mending.patch.after)}."), err=True)
+        click.echo(printable(f"Written: {', '.join(path.name for path in mending.patch.after)}."), err=True)
     elif mending.patch.root != Path.cwd():
-        typer.echo(printable(f"Apply the patch in {mending.patch.root}."), err=True)
+        click.echo(printable(f"Apply the patch in {mending.patch.root}."), err=True)

@@ -1,19 +1,23 @@
 """`muteval init`."""
 
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from tracelint import InputError
+from tracelint.command_line import PATH
 from tracelint.kit import printable
 
 _STARTER = Path(__file__).parents[1] / "starter"
 _FILES = ("muteval.yaml", "contracts.yaml", "starter_agent.py")
 
 
-def init(folder: Annotated[Path, typer.Argument(help="Where to write it.")] = Path()) -> None:
+@click.command()
+@click.argument("folder", type=PATH, default=".")
+def init(folder: Path) -> None:
     """Write a suite that runs as it stands, with no model and no key.
+
+    FOLDER is where to write it. Default: here.
 
     Example: muteval init && muteval record && muteval run
     """
@@ -28,7 +32,7 @@ def init(folder: Annotated[Path, typer.Argument(help="Where to write it.")] = Pa
         folder.mkdir(parents=True, exist_ok=True)
         for path, text in texts.items():
             path.write_text(text, encoding="utf-8")
-            typer.echo(f"wrote {printable(str(path))}")
+            click.echo(f"wrote {printable(str(path))}")
     except OSError as error:
         raise InputError(f"cannot be written: {error.strerror}", str(error.filename)) from None
-    typer.echo("Next, in that folder: muteval record, then muteval run.")
+    click.echo("Next, in that folder: muteval record, then muteval run.")

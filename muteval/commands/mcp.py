@@ -1,25 +1,22 @@
 """`muteval mcp`."""
 
-from typing import Annotated
+import sys
 
-import typer
+import click
 
-# Options after the server's program are the server's.
-SETTINGS = {"allow_interspersed_args": False}
+from tracelint.command_line import PASS_THROUGH, arguments, option
 
 
-def mcp(
-    command: Annotated[list[str], typer.Argument(help="The command that starts the real server.")],
-    name: Annotated[
-        str | None, typer.Option(help="The server's name in recordings. Default: made from the command.")
-    ] = None,
-) -> None:
+@click.command(context_settings=PASS_THROUGH)
+@arguments("command", "-- COMMAND...")
+@option("--name", "NAME", "The server's name in recordings. Default: made from the command.")
+def mcp(command: list[str], name: str | None) -> None:
     """Stand in front of a stdio MCP server, so that its tools can be recorded and replayed.
 
-    Outside `muteval record` and `muteval run`, it only starts the server.
+    COMMAND starts the real server. Outside `muteval record` and `muteval run`, that is all that happens.
 
     Example: muteval mcp -- python server.py
     """
     from muteval.mcp.stdio import serve
 
-    raise typer.Exit(serve(command, name))
+    sys.exit(serve(command, name))

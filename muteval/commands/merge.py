@@ -2,36 +2,45 @@
 
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
 from muteval.commands import reporting
 from tracelint import InputError
+from tracelint.command_line import PATH, arguments
+
+if TYPE_CHECKING:
+    from muteval.results import Risk
 
 
+@click.command()
+@arguments("reports", "REPORTS...", PATH)
+@reporting.CONFIG
+@reporting.JSON_PATH
+@reporting.FAIL_UNDER
+@reporting.FAIL_ON_SEVERITY
+@reporting.gating_options
 def merge(
-    reports: Annotated[list[Path], typer.Argument(help="What each `muteval run --shard K/N --json` wrote.")],
-    config: reporting.Config = None,
-    json_path: reporting.JsonPath = None,
-    fail_under: reporting.FailUnder = None,
-    fail_on_severity: reporting.FailOnSeverity = None,
-    baseline: reporting.Baseline = None,
-    no_baseline: reporting.NoBaseline = False,
-    update_baseline: reporting.UpdateBaseline = False,
-    max_drop: reporting.MaxDrop = 2,
-    junit: reporting.Junit = None,
-    markdown: reporting.Markdown = None,
-    badge: reporting.Badge = None,
+    reports: list[Path],
+    config: Path | None,
+    json_path: Path | None,
+    fail_under: float | None,
+    fail_on_severity: "Risk | None",
+    gating: reporting.Gating,
 ) -> None:
-    """Score a campaign from all of its shards. It exits as `muteval run` does."""
+    """Score a campaign from all of its shards. It exits as `muteval run` does.
+
+    REPORTS are what each `muteval run --shard K/N --json` wrote.
+
+    Example: muteval merge 1.json 2.json --fail-under 90
+    """
     from muteval import shards
     from muteval.acceptance import load_accepted
     from muteval.reports.as_json import read_shard
     from muteval.scoring import score
     from muteval.store import Store
 
-    gating = reporting.Gating(baseline, no_baseline, update_baseline, max_drop, junit, markdown, badge)
     gating.check(json_path, reports)
     results = shards.merge([(str(path), read_shard(path)) for path in reports])
     results.accepted = load_accepted(Path()) or results.accepted

@@ -1,31 +1,40 @@
 """`muteval probe`: an audit of the evals themselves."""
 
+import sys
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from muteval.commands import reporting
 from tracelint import InputError
+from tracelint.command_line import PATH, option
 
 
+@click.command()
+@reporting.CONFIG
+@option(
+    "--repeats",
+    "N",
+    "Ask each judge's model this often about each answer, for its flip rate.",
+    click.IntRange(2),
+)
+@option("--export", "FILE", "Write a CSV worksheet of answers to label.", PATH)
+@option("--labels", "FILE", "Compare the judges with this labelled worksheet.", PATH)
+@option("--sample", "N", "The most answers a judge to repeat or export.", click.IntRange(1), default=50)
+@reporting.MAX_DROP
+@reporting.ASK_JUDGES
+@reporting.MAX_CALLS
+@reporting.JSON_PATH
 def probe(
-    config: reporting.Config = None,
-    repeats: Annotated[
-        int | None,
-        typer.Option(min=2, help="Ask each judge's model this often about each answer, for its flip rate."),
-    ] = None,
-    export: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write a CSV worksheet of answers to label.")
-    ] = None,
-    labels: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Compare the judges with this labelled worksheet.")
-    ] = None,
-    sample: Annotated[int, typer.Option(min=1, help="The most answers a judge to repeat or export.")] = 50,
-    max_drop: reporting.MaxDrop = 2,
-    ask_judges: reporting.AskJudges = False,
-    max_calls: Annotated[int | None, typer.Option(min=0, help="Make at most this many model calls.")] = None,
-    json_path: reporting.JsonPath = None,
+    config: Path | None,
+    repeats: int | None,
+    export: Path | None,
+    labels: Path | None,
+    sample: int,
+    max_drop: float,
+    ask_judges: bool,
+    max_calls: int | None,
+    json_path: Path | None,
 ) -> None:
     """Audit the evals: the judges' reliability, evals that add nothing, and the number of cases.
 
@@ -47,5 +56,5 @@ def probe(
     if json_path:
         reporting.write_json(json_path, report.as_json(findings))
     if str(json_path) != "-":
-        typer.echo(report.as_text(findings))
-    raise typer.Exit(0 if findings.complete else 2)
+        click.echo(report.as_text(findings))
+    sys.exit(0 if findings.complete else 2)

@@ -1,23 +1,21 @@
 """`muteval record`."""
 
 import os
+import sys
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
+from muteval.commands import reporting
+from tracelint.command_line import repeatable
 from tracelint.kit import printable
 
 
-def record(
-    config: Annotated[
-        Path | None, typer.Option("-c", "--config", help="The suite. Default: muteval.yaml.")
-    ] = None,
-    cases: Annotated[
-        list[str] | None, typer.Option("--case", metavar="ID", help="Only this case. Repeatable.")
-    ] = None,
-    max_calls: Annotated[int | None, typer.Option(min=0, help="Make at most this many model calls.")] = None,
-) -> None:
+@click.command()
+@reporting.CONFIG
+@repeatable("--case cases", "ID", "Only this case. Repeatable.")
+@reporting.MAX_CALLS
+def record(config: Path | None, cases: list[str] | None, max_calls: int | None) -> None:
     """Run the agent on each case, with its real model and real tools, and save the recordings.
 
     Exit 2: a case could not be recorded. The others are saved.
@@ -34,13 +32,13 @@ def record(
         if isinstance(outcome, str):
             failed += 1
             for line in f"error: case {case['id']} was not recorded: {outcome}".split("\n"):
-                typer.echo(printable(line), err=True)
+                click.echo(printable(line), err=True)
         else:
             recordings.append(outcome)
             kinds = [event["type"] for event in outcome.events]
             counts = f"model calls: {kinds.count('model')}, tool calls: {kinds.count('tool')}"
-            typer.echo(printable(f"recorded {os.path.relpath(suite.recording_of(case))} ({counts})"))
+            click.echo(printable(f"recorded {os.path.relpath(suite.recording_of(case))} ({counts})"))
     for concern in recording_concerns(suite, recordings):
         if concern.state != "ok":
-            typer.echo(printable(f"warning: {concern.text}"), err=True)
-    raise typer.Exit(2 if failed else 0)
+            click.echo(printable(f"warning: {concern.text}"), err=True)
+    sys.exit(2 if failed else 0)

@@ -1,14 +1,16 @@
 """What the commands that end in a report share: its options, its output and its exit code."""
 
+import functools
 import sys
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal, NoReturn
+from typing import TYPE_CHECKING, Any, Literal, NoReturn
 
-import typer
+import click
 
 from tracelint import InputError
+from tracelint.command_line import PATH, flag, option
 from tracelint.kit import printable
 
 if TYPE_CHECKING:
@@ -24,37 +26,43 @@ def _share(text: str) -> float:
     except ValueError:
         number = -1
     if not 0 <= number <= 100:
-        raise typer.BadParameter("expected a score such as 90, 90% or 0.9")
+        raise click.BadParameter("expected a score such as 90, 90% or 0.9")
     return number / 100 if number > 1 or text.endswith("%") else number
 
 
-Config = Annotated[Path | None, typer.Option("--config", "-c", help="The suite. Default: muteval.yaml.")]
-JsonPath = Annotated[
-    Path | None, typer.Option("--json", help="Write the full report here; - prints it instead.")
-]
-AskJudges = Annotated[
-    bool, typer.Option("--ask-judges", help="Let judges ask their model for verdicts that are not recorded.")
-]
-FailUnder = Annotated[
-    float | None, typer.Option(parser=_share, metavar="SCORE", help="Exit 1 below this: 90 or 0.9.")
-]
-FailOnSeverity = Annotated[
-    Literal["low", "medium", "high"] | None,
-    typer.Option(help="Exit 1 for any survivor of this severity or above."),
-]
-Baseline = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="Compare with this. Default: in muteval-baselines/.")
-]
-NoBaseline = Annotated[bool, typer.Option("--no-baseline", help="Compare with nothing.")]
-UpdateBaseline = Annotated[bool, typer.Option("--update-baseline", help="Make this run the baseline.")]
-MaxDrop = Annotated[
-    float, typer.Option(metavar="POINTS", help="Exit 1 if the score is further below the baseline.")
-]
-Junit = Annotated[Path | None, typer.Option(metavar="FILE", help="Write JUnit XML.")]
-Markdown = Annotated[Path | None, typer.Option(metavar="FILE", help="Write a summary for a pull request.")]
-Badge = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="Write a badge: .svg, or .json for a shields.io endpoint.")
-]
+CONFIG = option("--config -c", "FILE", "The suite. Default: muteval.yaml.", PATH)
+JSON_PATH = option("--json json_path", "FILE", "Write the full report here; - prints it instead.", PATH)
+ASK_JUDGES = flag("--ask-judges", "Let judges ask their model for verdicts that are not recorded.")
+JOBS = option("--jobs -j", "N", "Agents to run at once. Default: one a core, up to 8.", click.IntRange(1))
+MAX_CALLS = option("--max-calls", "N", "Make at most this many model calls.", click.IntRange(0))
+FAIL_UNDER = option("--fail-under", "SCORE", "Exit 1 below this: 90 or 0.9.", _share)
+FAIL_ON_SEVERITY = option(
+    "--fail-on-severity",
+    None,
+    "Exit 1 for any survivor of this severity or above.",
+    click.Choice(["low", "medium", "high"]),
+)
+MAX_DROP = option(
+    "--max-drop", "POINTS", "Exit 1 if the score is further below the baseline.", float, default=2
+)
+
+
+def gating_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds an option for each field of `Gating`, and hands them to the command as `gating`."""
+
+    @option("--baseline", "FILE", "Compare with this. Default: in muteval-baselines/.", PATH)
+    @flag("--no-baseline", "Compare with nothing.")
+    @flag("--update-baseline update", "Make this run the baseline.")
+    @MAX_DROP
+    @option("--junit", "FILE", "Write JUnit XML.", PATH)
+    @option("--markdown", "FILE", "Write a summary for a pull request.", PATH)
+    @option("--badge", "FILE", "Write a badge: .svg, or .json for a shields.io endpoint.", PATH)
+    @functools.wraps(command)
+    def gated(**given: Any) -> None:
+        gating = Gating(**{field.name: given.pop(field.name) for field in fields(Gating)})
+        command(gating=gating, **given)
+
+    return gated
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,19 +98,19 @@ class Gating:
             "--markdown": self.markdown,
             "--badge": self.badge,
         }
-        for flag, path in files.items():
+        for name, path in files.items():
             if path is None:
                 continue
-            check_json_path(path, inputs, flag)
-            if str(path) == "-" and flag != "--json":
-                raise InputError(f"{flag} needs a file")
+            check_json_path(path, inputs, name)
+            if str(path) == "-" and name != "--json":
+                raise InputError(f"{name} needs a file")
             if path.resolve() in taken:
-                raise InputError(f"is named twice, and {flag} would overwrite it", str(path))
+                raise InputError(f"is named twice, and {name} would overwrite it", str(path))
             taken.add(path.resolve())
 
     def finish(self, gate: "Gate") -> NoReturn:
         gate.write(junit=self.junit, markdown=self.markdown, badge=self.badge)
-        raise typer.Exit({"pass": 0, "fail": 1, "error": 2}[gate.verdict])
+        sys.exit({"pass": 0, "fail": 1, "error": 2}[gate.verdict])
 
 
 def inputs_of(suite: "Suite") -> list[Path | None]:
@@ -165,16 +173,16 @@ def finish(
         else:
             terminal.show(report, () if gate.has_baseline else gate.failures)
     if gate.has_baseline:
-        typer.echo(f"\n{gates.text(gate)}", err=str(json_path) == "-")
+        click.echo(f"\n{gates.text(gate)}", err=str(json_path) == "-")
     for unreadable in results.unreadable:
         complain(InputError(unreadable.message, unreadable.path, unreadable.line))
     if report.status == "partial" and fail_under is not None:
-        typer.echo("note: --fail-under needs the whole campaign; give it to `muteval merge`", err=True)
+        click.echo("note: --fail-under needs the whole campaign; give it to `muteval merge`", err=True)
     gating.finish(gate)
 
 
 def complain(error: InputError) -> None:
     """An error's notes, such as the lines of a diff, follow it."""
-    typer.echo(f"error: {printable(str(error))}", err=True)
+    click.echo(f"error: {printable(str(error))}", err=True)
     for note in getattr(error, "__notes__", ()):
-        typer.echo(printable(note), err=True)
+        click.echo(printable(note), err=True)

@@ -5,17 +5,19 @@ import sys
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
 from muteval.commands import reporting
 from tracelint import InputError
+from tracelint.command_line import PATH, arguments, flag, option, repeatable
 from tracelint.kit import load_settings
 
 if TYPE_CHECKING:
     from muteval.agent_campaign import AgentCampaign
     from muteval.campaign import TraceCampaign
+    from muteval.results import Risk
 
 _REAL_TOOLS_RUN = (
     "warning: --inject-in-requests changes only what the model is told. "
@@ -23,84 +25,75 @@ _REAL_TOOLS_RUN = (
 )
 
 
+@click.command()
+@arguments("traces", "[TRACES]...")
+@reporting.CONFIG
+@option("--contracts --tools", "FILE", "Tool contracts, in YAML or JSON.", PATH)
+@repeatable("--rules", "PATH", "Your own tracelint rules: a file or a folder.", PATH)
+@repeatable(
+    "--eval evals",
+    "EVAL",
+    "tracelint, tracelint=warning, contains=TEXT or module:function. "
+    "Repeat it for several. Default: the suite's, or tracelint.",
+)
+@repeatable("--operators", "A,B", "The operators to use. Default: all.")
+@reporting.JSON_PATH
+@reporting.FAIL_UNDER
+@reporting.FAIL_ON_SEVERITY
+@reporting.gating_options
+@option("--sample", "N", "Judge only this many mutants.", click.IntRange(1))
+@option("--seed", "N", "Decides which mutants --sample draws.", int, default=0)
+@option("--shard", "K/N", "Judge one of N parts, for `muteval merge`.")
+@repeatable("--mutant", "ID", "Run only this mutant, afresh.")
+@flag("--dry-run", "List the mutants and the expected model calls; run nothing.")
+@option("--format", "NAME", "The traces' format. Default: detected.")
+@repeatable("--case", "ID", "Use only this case of the suite.")
+@flag("--live", "Let the model answer afresh, and mutate prompt, context and model.")
+@reporting.ASK_JUDGES
+@flag("--inject-in-requests", "Put faults into the model requests. The real tools run.")
+@reporting.JOBS
+@option("--timeout", "SECONDS", "The limit for each run. Default: the suite's.", float)
+@reporting.MAX_CALLS
+@option(
+    "--repeats",
+    "N",
+    "With --live, play each system mutant N times, and take the majority. Tool faults run once.",
+    click.IntRange(1),
+    default=1,
+)
 def run(
-    traces: Annotated[
-        list[str] | None, typer.Argument(help="Trace files, or - for standard input. Default: run the suite.")
-    ] = None,
-    config: reporting.Config = None,
-    contracts: Annotated[
-        Path | None, typer.Option("--contracts", "--tools", help="Tool contracts, in YAML or JSON.")
-    ] = None,
-    rules: Annotated[
-        list[Path] | None, typer.Option(metavar="PATH", help="Your own tracelint rules: a file or a folder.")
-    ] = None,
-    evals: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--eval",
-            metavar="EVAL",
-            help="tracelint, tracelint=warning, contains=TEXT or module:function. "
-            "Repeat it for several. Default: the suite's, or tracelint.",
-        ),
-    ] = None,
-    operators: Annotated[
-        list[str] | None, typer.Option(metavar="A,B", help="The operators to use. Default: all.")
-    ] = None,
-    json_path: reporting.JsonPath = None,
-    fail_under: reporting.FailUnder = None,
-    fail_on_severity: reporting.FailOnSeverity = None,
-    baseline: reporting.Baseline = None,
-    no_baseline: reporting.NoBaseline = False,
-    update_baseline: reporting.UpdateBaseline = False,
-    max_drop: reporting.MaxDrop = 2,
-    junit: reporting.Junit = None,
-    markdown: reporting.Markdown = None,
-    badge: reporting.Badge = None,
-    sample: Annotated[int | None, typer.Option(min=1, help="Judge only this many mutants.")] = None,
-    seed: Annotated[int, typer.Option(help="Decides which mutants --sample draws.")] = 0,
-    shard: Annotated[
-        str | None, typer.Option(metavar="K/N", help="Judge one of N parts, for `muteval merge`.")
-    ] = None,
-    mutant: Annotated[
-        list[str] | None, typer.Option(metavar="ID", help="Run only this mutant, afresh.")
-    ] = None,
-    dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="List the mutants and the expected model calls; run nothing.")
-    ] = False,
-    format: Annotated[str | None, typer.Option(help="The traces' format. Default: detected.")] = None,
-    case: Annotated[
-        list[str] | None, typer.Option(metavar="ID", help="Use only this case of the suite.")
-    ] = None,
-    live: Annotated[
-        bool,
-        typer.Option("--live", help="Let the model answer afresh, and mutate prompt, context and model."),
-    ] = False,
-    ask_judges: reporting.AskJudges = False,
-    inject_in_requests: Annotated[
-        bool,
-        typer.Option("--inject-in-requests", help="Put faults into the model requests. The real tools run."),
-    ] = False,
-    jobs: Annotated[
-        int | None,
-        typer.Option("--jobs", "-j", min=1, help="Agents to run at once. Default: one a core, up to 8."),
-    ] = None,
-    timeout: Annotated[
-        float | None, typer.Option(metavar="SECONDS", help="The limit for each run. Default: the suite's.")
-    ] = None,
-    max_calls: Annotated[int | None, typer.Option(min=0, help="Make at most this many model calls.")] = None,
-    repeats: Annotated[
-        int,
-        typer.Option(
-            min=1,
-            help="With --live, play each system mutant N times, and take the majority. Tool faults run once.",
-        ),
-    ] = 1,
+    traces: list[str] | None,
+    config: Path | None,
+    contracts: Path | None,
+    rules: list[Path] | None,
+    evals: list[str] | None,
+    operators: list[str] | None,
+    json_path: Path | None,
+    fail_under: float | None,
+    fail_on_severity: "Risk | None",
+    gating: reporting.Gating,
+    sample: int | None,
+    seed: int,
+    shard: str | None,
+    mutant: list[str] | None,
+    dry_run: bool,
+    format: str | None,
+    case: list[str] | None,
+    live: bool,
+    ask_judges: bool,
+    inject_in_requests: bool,
+    jobs: int | None,
+    timeout: float | None,
+    max_calls: int | None,
+    repeats: int,
 ) -> None:
     """Mutate recorded runs, and score the rules and evals that judge them.
 
+    TRACES are trace files, or - for standard input. Default: run the suite.
+
     Exit 0: scored. Exit 1: a gate failed. Exit 2: no score, or input that could not be read.
 
-    Example: muteval run traces.jsonl --contracts contracts.yaml --fail-under 90
+    Example: muteval run traces.jsonl --contracts contracts.yaml
     """
     from muteval import stamps
     from muteval.plan import Selection
@@ -109,8 +102,7 @@ def run(
     from muteval.store import Store
 
     rules = rules or []
-    gating = reporting.Gating(baseline, no_baseline, update_baseline, max_drop, junit, markdown, badge)
-    if update_baseline and (case or shard or mutant or dry_run):
+    if gating.update and (case or shard or mutant or dry_run):
         raise InputError(
             "--update-baseline needs a whole campaign: no --case, --shard, --mutant or --dry-run"
         )
@@ -151,7 +143,7 @@ def run(
         suite = replace(suite, rules=(*suite.rules, *rules))
         gating.check(json_path, reporting.inputs_of(suite))
         if inject_in_requests:
-            typer.echo(_REAL_TOOLS_RUN, err=True)
+            click.echo(_REAL_TOOLS_RUN, err=True)
         settings = agent_campaign.Settings(
             live, inject_in_requests, jobs, timeout, max_calls, json_path, repeats, ask_judges
         )
@@ -176,14 +168,14 @@ def run(
             terminal.show_forecast(mutants, campaign.results)
         for unreadable in campaign.results.unreadable:
             reporting.complain(InputError(unreadable.message, unreadable.path, unreadable.line))
-        raise typer.Exit(2 if campaign.results.unreadable else 0)
+        sys.exit(2 if campaign.results.unreadable else 0)
     try:
         with terminal.progress_bar() as progress:
             report = campaign.run(progress)
     except KeyboardInterrupt:
         done = f" {len(campaign.results.mutants)} mutants are stored, and the same command resumes."
-        typer.echo(f"Interrupted.{'' if traces else done}", err=True)
-        raise typer.Exit(130) from None
+        click.echo(f"Interrupted.{'' if traces else done}", err=True)
+        sys.exit(130)
     if traces:
         if all(Path(one).is_file() or Path(one).is_dir() for one in traces) and "".join(traces).isprintable():
             report.results.traces = {

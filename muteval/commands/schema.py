@@ -3,7 +3,13 @@
 import sys
 from pathlib import Path
 
+import click
 
+
+@click.command()
 def schema() -> None:
-    """Print the JSON Schema of muteval.yaml, for an editor."""
+    """Print the JSON Schema of muteval.yaml, for an editor.
+
+    Example: muteval schema > muteval.schema.json
+    """
     sys.stdout.write((Path(__file__).parents[1] / "schemas" / "suite.json").read_text(encoding="utf-8"))

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
 from muteval.commands import reporting
 from tracelint import InputError
@@ -13,11 +13,16 @@ if TYPE_CHECKING:
     from muteval.results import MutantResult, Results
 
 
-def show(
-    mutant: Annotated[str, typer.Argument(metavar="ID", help="A mutant's id, or the start of it.")],
-    config: reporting.Config = None,
-) -> None:
-    """Show a mutant's verdict, and how its run differs from the baseline."""
+@click.command()
+@click.argument("mutant", metavar="ID")
+@reporting.CONFIG
+def show(mutant: str, config: Path | None) -> None:
+    """Show a mutant's verdict, and how its run differs from the baseline.
+
+    ID is a mutant's id, or the start of it.
+
+    Example: muteval show 3f2a
+    """
     from muteval.reports import terminal
     from muteval.scoring import score
     from muteval.store import Store

@@ -1,9 +1,9 @@
 import json
 
 import pytest
+from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
-from typer.testing import CliRunner
 
 from muteval import new_cases
 from muteval.cases import read_cases

@@ -1,28 +1,21 @@
 """The commands of `tracelint`, one to a file, and what they share."""
 
-import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Annotated, TypeVar
+from typing import TypeVar
 
-import typer
-
+from tracelint.command_line import PATH_TEXT, discard, option, repeatable
 from tracelint.errors import InputError
 from tracelint.readers import FORMATS
 from tracelint.reports.text import ErrorLog
 
 T = TypeVar("T")
-FINDINGS, BAD_INPUT, CLOSED_PIPE = 1, 2, 141
+FINDINGS, BAD_INPUT = 1, 2
 
-Paths = Annotated[
-    list[str],
-    typer.Argument(metavar="PATH...", help="Trace files or folders, gzipped or not. - is standard input."),
-]
-TraceFormat = Annotated[
-    str | None,
-    typer.Option("--format", metavar="NAME", help=f"Read only this format: {', '.join(FORMATS)}."),
-]
+TRACE_FORMAT = option("--format trace_format", "NAME", f"Read only this format: {', '.join(FORMATS)}.")
+CONFIG = option("--config", "FILE", "The settings. Default: the nearest.", PATH_TEXT)
+RULE_PATHS = repeatable("--rules rule_paths", "PATH", "Your own rules: a file or a folder.", PATH_TEXT)
 
 
 def logged(items: Iterable[T], errors: ErrorLog) -> Iterator[T]:
@@ -35,7 +28,7 @@ def logged(items: Iterable[T], errors: ErrorLog) -> Iterator[T]:
 
 @contextmanager
 def command() -> Iterator[ErrorLog]:
-    """Turns bad input, raised or logged, into exit 2, and ends quietly when the reader has gone."""
+    """Turns bad input, raised or logged, into exit 2."""
     errors = ErrorLog(sys.stderr)
     try:
         try:
@@ -43,10 +36,10 @@ def command() -> Iterator[ErrorLog]:
         except InputError as error:
             errors.add(error)
         sys.stdout.flush()
+    except BrokenPipeError:
+        raise
     except OSError as error:  # of the output: readers turn their own into InputError
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes again on exit
-        if isinstance(error, BrokenPipeError):
-            raise typer.Exit(CLOSED_PIPE) from None
+        discard(sys.stdout)
         errors.add(InputError(f"the output cannot be written: {error.strerror}"))
     if errors.count:
-        raise typer.Exit(BAD_INPUT)
+        sys.exit(BAD_INPUT)

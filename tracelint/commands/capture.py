@@ -6,18 +6,16 @@ import signal
 import sys
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
+from tracelint.command_line import PASS_THROUGH, PATH_TEXT, arguments, option
 from tracelint.commands import command
 from tracelint.errors import InputError
 from tracelint.readers import read_traces
 from tracelint.reports.text import ErrorLog
 from tracelint.trace import ToolCall
 
-# Whatever follows the program's name is the program's, with or without `--`.
-SETTINGS = {"allow_interspersed_args": False}
 _NOT_RUNNABLE, _NOT_FOUND, _SIGNALLED = 126, 127, 128
 _NO_SPANS = (
     "no span arrived, so nothing is written. The command must be instrumented with OpenTelemetry, export "
@@ -25,12 +23,10 @@ _NO_SPANS = (
 )
 
 
-def capture(
-    program: Annotated[list[str], typer.Argument(metavar="-- COMMAND...", help="The agent to run.")],
-    output: Annotated[
-        str, typer.Option("--output", "-o", metavar="FILE", help="Where to write the spans.")
-    ] = "capture.jsonl",
-) -> None:
+@click.command(context_settings=PASS_THROUGH)
+@arguments("program", "-- COMMAND...")
+@option("--output -o", "FILE", "Where to write the spans.", PATH_TEXT, default="capture.jsonl")
+def capture(program: list[str], output: str) -> None:
     """Run an agent in any language, and save the OpenTelemetry spans that it sends.
 
     Exits as the command does, or with 2 if that succeeded and no span arrived.
@@ -68,10 +64,10 @@ def capture(
                     shutil.copyfileobj(spool, out)
             if Path(output).is_file():
                 _summarise(output, receiver.spans, log)
-    except typer.Exit:
+    except SystemExit:
         if not status:
             raise
-    raise typer.Exit(status)
+    sys.exit(status)
 
 
 def _require_writable(output: str) -> None:

@@ -5,12 +5,13 @@ import sys
 from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TextIO
+from typing import TYPE_CHECKING, TextIO, get_args
 
-import typer
+import click
 
 from tracelint.api import lint_each
-from tracelint.commands import FINDINGS, TraceFormat, command, logged
+from tracelint.command_line import PATH_TEXT, arguments, flag, option, repeatable
+from tracelint.commands import CONFIG, FINDINGS, TRACE_FORMAT, command, logged
 from tracelint.engine import Linter
 from tracelint.errors import InputError, unknown
 from tracelint.readers import read_files
@@ -25,54 +26,50 @@ if TYPE_CHECKING:
 _MAX_REMARKS = 20
 
 
-def _option(name: str, metavar: str | None, help: str) -> Any:
-    return typer.Option(name, metavar=metavar, help=help)
-
-
+@click.command()
+@arguments("paths", "[PATH]...")
+@repeatable("--contracts --tools", "FILE", "Tool contracts, in YAML or JSON.", PATH_TEXT)
+@TRACE_FORMAT
+@option("--output-format", "NAME", f"The report: {', '.join(OUTPUT_FORMATS)}.", default="text")
+@option("--fail-on", None, "The least severity that exits 1. Default: error.", click.Choice(get_args(FailOn)))
+@flag("--notes", "Show notes too.")
+@repeatable("--select", "A,B", "Run only these rules.")
+@repeatable("--ignore", "A,B", "Do not run these rules.")
+@repeatable("--rules", "PATH", "Add a rule file, or a folder of them.", PATH_TEXT)
+@option("--baseline", "FILE", "Accept the findings in this file.", PATH_TEXT)
+@flag("--update-baseline", "Accept what is found now.")
+@flag("--no-baseline", "Show accepted findings too.")
+@CONFIG
+@flag("--no-config", "Read no settings file.")
+@flag("--force-exclude", "Apply `exclude` to named files too.")
+@option("--output-file", "FILE", "Write the report here.", PATH_TEXT)
+@flag("--statistics", "Count findings by rule and tool.")
+@flag("--changed", "For hooks: the files are a commit's; lint the traces they affect.")
+@option("--jobs", "N", "The most processes to use. Linting uses one.", click.IntRange(1), default=1)
 def check(
-    paths: Annotated[
-        list[str] | None,
-        typer.Argument(
-            metavar="PATH...", help="Trace files or folders, or - for standard input. Default: the settings'."
-        ),
-    ] = None,
-    contracts: Annotated[
-        list[str] | None,
-        typer.Option("--contracts", "--tools", metavar="FILE", help="Tool contracts, in YAML or JSON."),
-    ] = None,
-    trace_format: TraceFormat = None,
-    output_format: Annotated[
-        str, typer.Option(metavar="NAME", help=f"The report: {', '.join(OUTPUT_FORMATS)}.")
-    ] = "text",
-    fail_on: Annotated[
-        FailOn | None, typer.Option(help="The least severity that exits 1. Default: error.")
-    ] = None,
-    notes: Annotated[bool, typer.Option("--notes", help="Show notes too.")] = False,
-    select: Annotated[list[str] | None, _option("--select", "A,B", "Run only these rules.")] = None,
-    ignore: Annotated[list[str] | None, _option("--ignore", "A,B", "Do not run these rules.")] = None,
-    rules: Annotated[
-        list[str] | None, _option("--rules", "PATH", "Add a rule file, or a folder of them.")
-    ] = None,
-    baseline: Annotated[
-        str | None, _option("--baseline", "FILE", "Accept the findings in this file.")
-    ] = None,
-    update_baseline: Annotated[bool, _option("--update-baseline", None, "Accept what is found now.")] = False,
-    no_baseline: Annotated[bool, _option("--no-baseline", None, "Show accepted findings too.")] = False,
-    config: Annotated[str | None, _option("--config", "FILE", "The settings. Default: the nearest.")] = None,
-    no_config: Annotated[bool, _option("--no-config", None, "Read no settings file.")] = False,
-    force_exclude: Annotated[
-        bool, _option("--force-exclude", None, "Apply `exclude` to named files too.")
-    ] = False,
-    output_file: Annotated[str | None, _option("--output-file", "FILE", "Write the report here.")] = None,
-    statistics: Annotated[bool, _option("--statistics", None, "Count findings by rule and tool.")] = False,
-    changed: Annotated[
-        bool, _option("--changed", None, "For hooks: the files are a commit's; lint the traces they affect.")
-    ] = False,
-    jobs: Annotated[
-        int, typer.Option(min=1, metavar="N", help="The most processes to use. Linting uses one.")
-    ] = 1,
+    paths: list[str] | None,
+    contracts: list[str] | None,
+    trace_format: str | None,
+    output_format: str,
+    fail_on: FailOn | None,
+    notes: bool,
+    select: list[str] | None,
+    ignore: list[str] | None,
+    rules: list[str] | None,
+    baseline: str | None,
+    update_baseline: bool,
+    no_baseline: bool,
+    config: str | None,
+    no_config: bool,
+    force_exclude: bool,
+    output_file: str | None,
+    statistics: bool,
+    changed: bool,
+    jobs: int,
 ) -> None:
     """Lint traces. Exits 1 on findings, and 2 if any input could not be read.
+
+    PATH is a trace file or folder, or - for standard input. Default: `paths` of the settings.
 
     Example: tracelint check runs.jsonl --contracts contracts.yaml
     """
@@ -129,7 +126,7 @@ def check(
                 )
             weakened = accepted is not None and _close_baseline(accepted, reach, update_baseline, errors)
     if fail_on != "never" and (weakened or totals.reaches(fail_on)):
-        raise typer.Exit(FINDINGS)
+        sys.exit(FINDINGS)
 
 
 def _output(path: str | None, inputs: Iterable[str | Path | None]) -> AbstractContextManager[TextIO]:

@@ -3,15 +3,23 @@
 import json
 import os
 
-from tracelint.commands import Paths, TraceFormat, command, logged
+import click
+
+from tracelint.command_line import arguments
+from tracelint.commands import TRACE_FORMAT, command, logged
 from tracelint.errors import InputError
 from tracelint.readers import read_files, to_native
 from tracelint.safe_text import escape_json
 from tracelint.settings import Settings, load_settings
 
 
-def convert(paths: Paths, trace_format: TraceFormat = None) -> None:
+@click.command()
+@arguments("paths", "PATH...")
+@TRACE_FORMAT
+def convert(paths: list[str], trace_format: str | None) -> None:
     """Print traces as native JSONL, one run a line.
+
+    PATH is a trace file or folder, gzipped or not, or - for standard input.
 
     Example: tracelint convert chat.json > runs.jsonl
     """

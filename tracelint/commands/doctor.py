@@ -1,27 +1,24 @@
 """`tracelint doctor`."""
 
-from typing import Annotated
+import sys
 
-import typer
+import click
 
-from tracelint.commands import FINDINGS, TraceFormat, command, logged
+from tracelint.command_line import PATH_TEXT, arguments, option
+from tracelint.commands import FINDINGS, TRACE_FORMAT, command, logged
 from tracelint.errors import InputError
 from tracelint.readers import read_files
 from tracelint.safe_text import printable
 
 
-def doctor(
-    paths: Annotated[
-        list[str] | None,
-        typer.Argument(metavar="[PATH]...", help="Traces. The default is `paths` of the settings."),
-    ] = None,
-    contracts: Annotated[
-        str | None,
-        typer.Option("--contracts", "--tools", metavar="FILE", help="Tool contracts, in YAML or JSON."),
-    ] = None,
-    trace_format: TraceFormat = None,
-) -> None:
+@click.command()
+@arguments("paths", "[PATH]...")
+@option("--contracts --tools", "FILE", "Tool contracts, in YAML or JSON.", PATH_TEXT)
+@TRACE_FORMAT
+def doctor(paths: list[str] | None, contracts: str | None, trace_format: str | None) -> None:
     """Say what the traces or the contract lack. Exits 1 if something only looks checked.
+
+    PATH is a trace file or folder. Default: `paths` of the settings.
 
     Example: tracelint doctor runs.jsonl --contracts contracts.yaml
     """
@@ -51,4 +48,4 @@ def doctor(
         if not sources:
             print("Give traces too, to test the contract's conditions against real results.")
     if problems:
-        raise typer.Exit(FINDINGS)
+        sys.exit(FINDINGS)

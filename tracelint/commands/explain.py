@@ -1,20 +1,19 @@
 """`tracelint explain`."""
 
-from typing import Annotated
+import click
 
-import typer
-
-from tracelint.commands import command
-from tracelint.commands.rules import Config, RulePaths
+from tracelint.commands import CONFIG, RULE_PATHS, command
 from tracelint.errors import InputError, unknown
 
 
-def explain(
-    rule: Annotated[str, typer.Argument(metavar="RULE", help="A rule's id, as `tracelint rules` lists it.")],
-    rule_paths: RulePaths = None,
-    config: Config = None,
-) -> None:
+@click.command()
+@click.argument("rule")
+@RULE_PATHS
+@CONFIG
+def explain(rule: str, rule_paths: list[str] | None, config: str | None) -> None:
     """Say what a rule finds, why it matters, and what to do instead.
+
+    RULE is a rule's id, as `tracelint rules` lists it.
 
     Example: tracelint explain false-success
     """

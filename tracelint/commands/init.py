@@ -2,27 +2,23 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from tracelint.commands import TraceFormat, command, logged
+from tracelint.command_line import PATH_TEXT, arguments, option
+from tracelint.commands import TRACE_FORMAT, command, logged
 from tracelint.errors import InputError
 from tracelint.safe_text import printable, shorten
 
 
-def init(
-    paths: Annotated[
-        list[str],
-        typer.Argument(metavar="PATH...", help="Traces, or tool lists of OpenAI, Anthropic or MCP."),
-    ],
-    output: Annotated[
-        str,
-        typer.Option("--output", "-o", metavar="FILE", help="The YAML or JSON file to write or add to."),
-    ] = "-",
-    trace_format: TraceFormat = None,
-) -> None:
+@click.command()
+@arguments("paths", "PATH...")
+@option("--output -o", "FILE", "The YAML or JSON file to write or add to.", PATH_TEXT, default="-")
+@TRACE_FORMAT
+def init(paths: list[str], output: str, trace_format: str | None) -> None:
     """Draft a contract. Run again, it adds new tools and keeps your edits.
+
+    PATH holds traces, or a tool list of OpenAI, Anthropic or MCP.
 
     Example: tracelint init runs.jsonl -o contracts.yaml
     """

@@ -1,22 +1,18 @@
 """`tracelint rules`."""
 
-from pathlib import Path
-from typing import Annotated
+import click
 
-import typer
-
-from tracelint.commands import command
-
-RulePaths = Annotated[
-    list[str] | None, typer.Option("--rules", metavar="PATH", help="Your own rules: a file or a folder.")
-]
-Config = Annotated[
-    Path | None, typer.Option("--config", metavar="FILE", help="The settings. Default: the nearest.")
-]
+from tracelint.commands import CONFIG, RULE_PATHS, command
 
 
-def rules(rule_paths: RulePaths = None, config: Config = None) -> None:
-    """List every rule: built in, plugged in, and your own."""
+@click.command()
+@RULE_PATHS
+@CONFIG
+def rules(rule_paths: list[str] | None, config: str | None) -> None:
+    """List every rule: built in, plugged in, and your own.
+
+    Example: tracelint rules --rules policies/
+    """
     from tracelint.reports.rule_pages import show_rules
     from tracelint.settings import load_settings
 

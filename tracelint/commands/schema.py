@@ -2,9 +2,8 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from tracelint.commands import command
 from tracelint.errors import InputError, unknown
@@ -12,10 +11,12 @@ from tracelint.errors import InputError, unknown
 _FOLDER = Path(__file__).parents[1] / "schemas"
 
 
-def schema(
-    name: Annotated[str, typer.Argument(metavar="NAME", help="contracts, rule, settings or trace.")],
-) -> None:
+@click.command()
+@click.argument("name")
+def schema(name: str) -> None:
     """Print the JSON Schema of one of tracelint's files, for an editor.
+
+    NAME is contracts, rule, settings or trace.
 
     Example: tracelint schema contracts > contracts.schema.json
     """

@@ -1,23 +1,22 @@
 """`tracelint test`."""
 
-from typing import Annotated
+import sys
 
-import typer
+import click
 
-from tracelint.commands import FINDINGS, command
-from tracelint.commands.rules import Config, RulePaths
+from tracelint.command_line import arguments
+from tracelint.commands import CONFIG, FINDINGS, RULE_PATHS, command
 from tracelint.errors import InputError
 
 
-def test(
-    paths: Annotated[
-        list[str] | None,
-        typer.Argument(metavar="[PATH...]", help="Rule files or folders. Default: every rule."),
-    ] = None,
-    rule_paths: RulePaths = None,
-    config: Config = None,
-) -> None:
+@click.command()
+@arguments("paths", "[PATH]...")
+@RULE_PATHS
+@CONFIG
+def test(paths: list[str] | None, rule_paths: list[str] | None, config: str | None) -> None:
     """Run the valid and invalid examples of rules. Exits 1 if one comes out wrong.
+
+    PATH is a rule file or a folder of them. Default: every rule.
 
     Example: tracelint test policies/
     """
@@ -43,4 +42,4 @@ def test(
                 log.add(rule, results)
         log.close()
     if log.wrong:
-        raise typer.Exit(FINDINGS)
+        sys.exit(FINDINGS)
