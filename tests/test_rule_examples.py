@@ -1,6 +1,8 @@
 import pytest
 
+from tracelint.documents import load_bundled, load_document
 from tracelint.examples import examples_of
+from tracelint.files import RULES_FOLDER
 from tracelint.rules import built_in_rules
 
 RULES = built_in_rules().values()
@@ -22,3 +24,12 @@ def test_a_rule_fires_on_its_invalid_examples_alone(rule, example):
 def test_a_rule_is_explained_and_has_both_kinds_of_example(rule):
     assert all(rule.document[key].value for key in ("summary", "why", "instead"))
     assert {example.valid for example in examples_of(rule)} == {True, False}
+
+
+@pytest.mark.parametrize("path", sorted(RULES_FOLDER.rglob("*.yaml")), ids=lambda path: path.stem)
+def test_the_quick_reading_of_a_bundled_file_is_its_yaml(path):
+    whole = load_document(path).value
+    if path.parent.name == "claims":
+        assert load_bundled(path) == whole
+    else:
+        assert load_bundled(path, "\n\n") == {key: whole[key] for key in ("version", "severity", "check")}

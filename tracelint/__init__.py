@@ -1,12 +1,16 @@
 """Lint AI agent traces against tool contracts."""
 
-from tracelint.api import Report, lint
-from tracelint.capturing.in_process import Captured, capture
-from tracelint.contracts import Contracts, load_contracts
-from tracelint.errors import InputError
-from tracelint.findings import Evidence, Finding, RunReport, Unchecked
-from tracelint.readers import read_traces
-from tracelint.trace import Message, ToolCall, ToolResult, Trace
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from tracelint.api import Report, lint
+    from tracelint.capturing.in_process import Captured, capture
+    from tracelint.contracts import Contracts, load_contracts
+    from tracelint.errors import InputError
+    from tracelint.findings import Evidence, Finding, RunReport, Unchecked
+    from tracelint.readers import read_traces
+    from tracelint.trace import Message, ToolCall, ToolResult, Trace
 
 __all__ = [
     "Captured",
@@ -26,3 +30,25 @@ __all__ = [
     "load_contracts",
     "read_traces",
 ]
+
+# Loaded on first use, so that each command pays only for what it needs.
+_HOMES = {
+    "api": "Report lint",
+    "capturing.in_process": "Captured capture",
+    "contracts": "Contracts load_contracts",
+    "errors": "InputError",
+    "findings": "Evidence Finding RunReport Unchecked",
+    "readers": "read_traces",
+    "trace": "Message ToolCall ToolResult Trace",
+}
+
+if not TYPE_CHECKING:  # or any misspelt name would pass the type checker
+
+    def __getattr__(name: str) -> object:
+        for home, names in _HOMES.items():
+            if name in names.split():
+                return globals().setdefault(name, getattr(import_module(f"tracelint.{home}"), name))
+        raise AttributeError(f"module 'tracelint' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

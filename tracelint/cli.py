@@ -17,4 +17,7 @@ app = Program(
 def main() -> None:
     gc.freeze()
     gc.set_threshold(50_000)  # runs hold few cycles, and the default spends a tenth of the time looking
-    app.start()
+    try:
+        app.start()
+    finally:
+        gc.freeze()  # or Python searches every object for cycles as it exits

@@ -1,6 +1,7 @@
 """Loads the YAML and JSON files that people write, strictly, and finds the line of anything in them."""
 
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -27,6 +28,8 @@ _TYPE_NAMES = {
     "number": "a number",
     "integer": "a whole number",
 }
+_ENTRY = re.compile(r"^( *)(\w+):(?: \[([^]]+)\]| (\S+))?$", re.MULTILINE)
+_ITEM = re.compile(r'"[^"]*"|[^,\s][^,]*')
 
 Keys = tuple[str | int, ...]
 
@@ -151,12 +154,22 @@ def file_schema(path: Path, part: str | None = None) -> Schema:
     return Schema({"$defs": body["$defs"], "$ref": f"#/$defs/{part}"} if part else body)
 
 
-def load_bundled(path: Path, until: str | None = None) -> Any:
-    """Reads a YAML file that ships with tracelint, or its beginning. Tests validate these."""
-    from ruamel.yaml import YAML
+def load_bundled(path: Path, until: str | None = None) -> dict[str, Any]:
+    """Reads a vocabulary, or the head of a built-in rule: nested keys, each with a word or a list of phrases.
 
+    A YAML library would add a sixth to start-up. A test holds every such file to the library's reading.
+    """
     text = path.read_text(encoding="utf-8")
-    return YAML(typ="safe").load(text.partition(until)[0] if until else text)
+    levels: list[dict[str, Any]] = [{}]
+    for indent, key, listed, word in _ENTRY.findall(text.partition(until)[0] if until else text):
+        del levels[len(indent) // 2 + 1 :]
+        if listed:
+            levels[-1][key] = [" ".join(item.strip('"').split()) for item in _ITEM.findall(listed)]
+        elif word:
+            levels[-1][key] = json.loads(word) if word.isdigit() or word in ("true", "false") else word
+        else:
+            levels.append(levels[-1].setdefault(key, {}))
+    return levels[0]
 
 
 def load_document(path: str | Path) -> Node:

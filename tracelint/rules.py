@@ -10,7 +10,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 
 from tracelint.checks import Check
-from tracelint.documents import Node, load_bundled
+from tracelint.documents import Node, load_bundled, load_document
 from tracelint.errors import InputError
 from tracelint.files import RULES_FOLDER
 from tracelint.findings import Severity
@@ -31,7 +31,7 @@ class Rule:
     def document(self) -> Node:
         """The whole file: `summary`, `why`, `instead` and `examples`. The three texts are never None."""
         if self.written is None:
-            return Node.of(load_bundled(self.path))
+            return Node.of(load_document(self.path).value)
         texts = {"summary": f"A run breaks the rule {self.id}.", "why": "", "instead": ""}
         return Node(texts | self.written.value, self.written.source)
 
