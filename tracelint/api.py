@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tracelint.contracts import ContractSource, load_contracts
 from tracelint.engine import Linter
@@ -13,6 +13,9 @@ from tracelint.readers import Paths, read_data, read_files
 from tracelint.readers.records import TOO_DEEP
 from tracelint.settings import Settings, load_settings
 from tracelint.trace import Trace
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
 
 Source = Paths | Trace | Mapping[str, Any] | Iterable[Any]
 
@@ -32,13 +35,28 @@ class Report:
         return not self.errors and not any(run.at_least("error") for run in self.runs)
 
 
-def lint(source: Source, contracts: ContractSource = None, *, format: str | None = None) -> Report:
+def lint(
+    source: Source,
+    contracts: ContractSource = None,
+    *,
+    format: str | None = None,
+    executor: "Executor | None" = None,
+) -> Report:
     """Lints a path, a list of messages, a run as a dict, a `Trace`, or several paths, runs or traces.
 
     Unreadable traces are listed in `Report.errors`. A mistake in the contracts raises `InputError`.
+    With an `executor`, its workers lint the files.
     """
     report = Report()
-    for item in lint_each(traces_of(source, format, contracts), Linter(load_contracts(contracts))):
+    linter, items = Linter(load_contracts(contracts)), _listed(source)
+    runs: Iterable[Trace | RunReport | InputError]
+    if executor and (files := _files_of(items, contracts)):
+        from tracelint.parallel import read_ahead
+
+        runs = read_ahead(files, format, linter, executor, os.cpu_count() or 1)
+    else:
+        runs = traces_of(source if isinstance(source, Mapping) else items, format, contracts)
+    for item in lint_each(runs, linter):
         if isinstance(item, InputError):
             report.errors.append(item)
         else:
@@ -48,19 +66,23 @@ def lint(source: Source, contracts: ContractSource = None, *, format: str | None
     return report
 
 
-def lint_each(items: Iterable[Trace | InputError], linter: Linter) -> Iterator[RunReport | InputError]:
+def lint_each(
+    items: Iterable[Trace | RunReport | InputError], linter: Linter
+) -> Iterator[RunReport | InputError]:
     for item in items:
         try:
-            yield item if isinstance(item, InputError) else linter.lint(item)
+            if isinstance(item, RunReport):  # from a worker
+                yield linter.without_ignored(item)
+            else:
+                yield item if isinstance(item, InputError) else linter.lint(item)
         except RecursionError:
             yield InputError(TOO_DEEP, item.path, item.line)
 
 
 def traces_of(source: Source, format: str | None, contracts: ContractSource) -> Iterable[Trace | InputError]:
-    items: list[Any] = [source] if isinstance(source, str | os.PathLike | Trace | Mapping) else list(source)
-    if all(isinstance(item, str | os.PathLike) for item in items):
-        settings = load_settings() if any(map(os.path.isdir, items)) else Settings()
-        return read_files(settings.files(items, [contracts]), format)
+    items = _listed(source)
+    if (files := _files_of(items, contracts)) is not None:
+        return read_files(files, format)
     if all(isinstance(item, Trace | InputError) for item in items):
         return items
     # A history that an SDK built mixes dicts with its own Pydantic messages.
@@ -69,3 +91,14 @@ def traces_of(source: Source, format: str | None, contracts: ContractSource) -> 
         return read_data(dict(source) if isinstance(source, Mapping) else data, format)
     except InputError as error:
         return [error]
+
+
+def _listed(source: Source) -> list[Any]:
+    return [source] if isinstance(source, str | os.PathLike | Trace | Mapping) else list(source)
+
+
+def _files_of(items: list[Any], contracts: ContractSource) -> list[str | InputError] | None:
+    if not all(isinstance(item, str | os.PathLike) for item in items):
+        return None
+    settings = load_settings() if any(map(os.path.isdir, items)) else Settings()
+    return settings.files(items, [contracts])

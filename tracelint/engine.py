@@ -37,22 +37,23 @@ class Linter:
                 else:
                     findings.append(_finding(rule, found, self.severities.get(rule.id)))
         findings.sort(key=lambda finding: finding.step)
-        kept = self._without_ignored(findings, trace) if self.ignores else findings
-        ignored = len(findings) - len(kept)
-        return RunReport(
-            trace.run_id, trace.path, trace.line, len(run.calls), kept, [*unchecked], run.trace, ignored
+        return self.without_ignored(
+            RunReport(trace.run_id, trace.path, trace.line, len(run.calls), findings, [*unchecked], run.trace)
         )
 
-    def _without_ignored(self, findings: list[Finding], trace: Trace) -> list[Finding]:
-        covering = [ignore for ignore in self.ignores if ignore.covers(trace)]
+    def without_ignored(self, report: RunReport) -> RunReport:
+        if not self.ignores:
+            return report
+        covering = [ignore for ignore in self.ignores if ignore.covers(report.trace)]
         self.ignores_tried.update(covering)
         kept = []
-        for finding in findings:
+        for finding in report.findings:
             if matching := [ignore for ignore in covering if ignore.matches(finding)]:
                 self.ignores_used.update(matching)
             else:
                 kept.append(finding)
-        return kept
+        report.findings, report.ignored = kept, len(report.findings) - len(kept)
+        return report
 
 
 def _finding(rule: Rule, problem: Problem, chosen: Severity | None) -> Finding:

@@ -4,6 +4,7 @@ import gzip
 import io
 import json
 import sys
+import threading
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -21,7 +22,15 @@ _GZIP_MAGIC = b"\x1f\x8b"
 HEAD = 4096
 MAX_RECORD = 256 * 2**20  # of one JSON record, and of a file or a zip member that is read whole
 MAX_INFLATION = 250  # beyond MAX_RECORD. Traces shrink 5 to 50 times, and bombs 1,000 times
-_PIPES: dict[str, tuple[io.BufferedReader, ExitStack]] = {}  # looked into, and not yet read
+
+
+class _InThisThread(threading.local):
+    def __init__(self) -> None:
+        self.pipes: dict[str, tuple[io.BufferedReader, ExitStack]] = {}  # looked into, and not yet read
+        self.stand_ins: dict[str, bytes] = {}
+
+
+_HERE = _InThisThread()
 
 
 class _Counted(io.RawIOBase):
@@ -45,11 +54,13 @@ class _Counted(io.RawIOBase):
 
 def _open(path: str) -> tuple[io.BufferedReader, ExitStack]:
     with ExitStack() as stack:
-        raw: Any = (
-            sys.stdin.buffer
-            if path == STDIN
-            else stack.enter_context(Path(path).open("rb", buffering=_BUFFER))
-        )
+        raw: Any
+        if path in _HERE.stand_ins:
+            raw = io.BufferedReader(io.BytesIO(_HERE.stand_ins[path]), _BUFFER)
+        elif path == STDIN:
+            raw = sys.stdin.buffer
+        else:
+            raw = stack.enter_context(Path(path).open("rb", buffering=_BUFFER))
         if path == STDIN or not raw.seekable():
             raw = io.BufferedReader(_Counted(raw, path))
         if raw.peek(2).startswith(_GZIP_MAGIC):
@@ -62,7 +73,7 @@ def _open(path: str) -> tuple[io.BufferedReader, ExitStack]:
 def open_bytes(path: str) -> Iterator[io.BufferedReader]:
     """Opens a file or a pipe, gzipped or not. Only a plain file can seek."""
     try:
-        stream, closing = _PIPES.pop(path) if path in _PIPES else _open(path)
+        stream, closing = _HERE.pipes.pop(path) if path in _HERE.pipes else _open(path)
         with closing:
             yield stream
     except (OSError, EOFError, zlib.error, UnicodeError) as error:
@@ -73,7 +84,7 @@ def open_bytes(path: str) -> Iterator[io.BufferedReader]:
 def looking_at(path: str) -> Iterator[bytes]:
     """Gives the first bytes of a file. Inside the block, even a pipe can still be read from its start."""
     try:
-        _PIPES[path] = opened = _open(path)
+        _HERE.pipes[path] = opened = _open(path)
         head = opened[0].peek(HEAD)[:HEAD]
     except (OSError, EOFError, zlib.error) as error:
         _forget(path)
@@ -85,8 +96,18 @@ def looking_at(path: str) -> Iterator[bytes]:
 
 
 def _forget(path: str) -> None:
-    if opened := _PIPES.pop(path, None):
+    if opened := _HERE.pipes.pop(path, None):
         opened[1].close()
+
+
+@contextmanager
+def standing_in(path: str, content: bytes) -> Iterator[None]:
+    """Inside the block, opening the path gives this content."""
+    _HERE.stand_ins[path] = content
+    try:
+        yield
+    finally:
+        del _HERE.stand_ins[path]
 
 
 def read_whole(stream: IO[Any] | io.BufferedIOBase, path: str) -> Any:

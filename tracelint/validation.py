@@ -26,6 +26,10 @@ class Schema:
         self.body = body
         self._blame = blame
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Validators cannot be pickled, so a worker builds its own."""
+        return Schema, (self.body, self._blame)
+
     @property
     def properties(self) -> dict[str, Any]:
         listed = self.body.get("properties") if isinstance(self.body, dict) else None

@@ -3,7 +3,8 @@
 import os
 import sys
 from collections.abc import Iterable
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO, get_args
 
@@ -14,13 +15,16 @@ from tracelint.command_line import PATH_TEXT, arguments, flag, option, repeatabl
 from tracelint.commands import CONFIG, FINDINGS, TRACE_FORMAT, command, logged
 from tracelint.engine import Linter
 from tracelint.errors import InputError, unknown
+from tracelint.findings import RunReport
 from tracelint.readers import read_files
 from tracelint.reports import LOST_COVERAGE, OUTPUT_FORMATS, reporter_for, write_report
 from tracelint.reports.text import ErrorLog
 from tracelint.settings import FailOn, Settings, load_settings
+from tracelint.trace import Trace
 
 if TYPE_CHECKING:
     from tracelint.baseline import Baseline
+    from tracelint.parallel.pools import Pool
     from tracelint.stale import Reach
 
 _MAX_REMARKS = 20
@@ -45,7 +49,8 @@ _MAX_REMARKS = 20
 @option("--output-file", "FILE", "Write the report here.", PATH_TEXT)
 @flag("--statistics", "Count findings by rule and tool.")
 @flag("--changed", "For hooks: the files are a commit's; lint the traces they affect.")
-@option("--jobs", "N", "The most processes to use. Linting uses one.", click.IntRange(1), default=1)
+@option("--jobs", "N", "The most processes to use. Default: 1.", click.IntRange(1), default=1)
+@option("--dask", "ADDRESS", "Lint on the Dask cluster whose scheduler is here.")
 def check(
     paths: list[str] | None,
     contracts: list[str] | None,
@@ -66,6 +71,7 @@ def check(
     statistics: bool,
     changed: bool,
     jobs: int,
+    dask: str | None,
 ) -> None:
     """Lint traces. Exits 1 on findings, and 2 if any input could not be read.
 
@@ -73,7 +79,7 @@ def check(
 
     Example: tracelint check runs.jsonl --contracts contracts.yaml
     """
-    with command() as errors:
+    with command() as errors, ExitStack() as stack:
         if output_format not in OUTPUT_FORMATS:
             raise InputError(unknown("output format", output_format, OUTPUT_FORMATS))
         if contracts and len(contracts) > 1:
@@ -103,7 +109,15 @@ def check(
         )
         if accepted:  # a file named twice would count twice
             files = list({os.path.realpath(f) if isinstance(f, str) else f: f for f in files}.values())
-        results = logged(lint_each(read_files(files, trace_format), linter), errors)
+        runs: Iterable[Trace | RunReport | InputError]
+        if pool := _pool(files, jobs, dask, errors):
+            from tracelint.parallel import read_ahead
+
+            ahead = read_ahead(files, trace_format, linter, *stack.enter_context(pool), whole_traces=False)
+            runs = stack.enter_context(closing(ahead))
+        else:
+            runs = read_files(files, trace_format)
+        results = logged(lint_each(runs, linter), errors)
         if accepted:
             results = accepted.sift(results)
         show_notes = notes or fail_on == "note"
@@ -127,6 +141,14 @@ def check(
             weakened = accepted is not None and _close_baseline(accepted, reach, update_baseline, errors)
     if fail_on != "never" and (weakened or totals.reaches(fail_on)):
         sys.exit(FINDINGS)
+
+
+def _pool(files: list[str | InputError], jobs: int, dask: str | None, log: ErrorLog) -> "Pool | None":
+    if dask is None and jobs == 1:
+        return None
+    from tracelint.parallel.pools import dask_cluster, processes_for
+
+    return processes_for(files, jobs) if dask is None else dask_cluster(dask, partial(log.say, "warning"))
 
 
 def _output(path: str | None, inputs: Iterable[str | Path | None]) -> AbstractContextManager[TextIO]:

@@ -9,12 +9,14 @@ from tracelint.readers.exchanges import read_exchanges
 from tracelint.readers.folders import Paths, PathTest, files_in
 from tracelint.readers.native import to_native
 from tracelint.readers.reading import Reading
+from tracelint.readers.records import KnownLines
 from tracelint.trace import Trace
 
 __all__ = [
     "FORMATS",
     "Paths",
     "is_trace_file",
+    "new_reading",
     "read_data",
     "read_exchanges",
     "read_files",
@@ -54,8 +56,12 @@ def read_traces(paths: Paths, format: str | None = None) -> Iterator[Trace | Inp
     return read_files(trace_files(paths), format)
 
 
+def new_reading(format: str | None = None, known: KnownLines | None = None) -> Reading:
+    return Reading(Catalogue(FORMATS, format), known)
+
+
 def read_files(files: Iterable[str | InputError], format: str | None) -> Iterator[Trace | InputError]:
-    return Reading(Catalogue(FORMATS, format)).files(files)
+    return new_reading(format).files(files)
 
 
 def trace_files(paths: Paths, skip: PathTest = lambda path: False) -> list[str | InputError]:
@@ -64,13 +70,13 @@ def trace_files(paths: Paths, skip: PathTest = lambda path: False) -> list[str |
 
 def is_trace_file(path: str) -> bool:
     """Whether a file that could be anything is in a known format, sound or not."""
-    return Reading(Catalogue(FORMATS)).knows(path)
+    return new_reading().knows(path)
 
 
 def read_data(value: Any, format: str | None = None) -> list[Trace]:
     """Reads what a file would hold: a list of messages, a run, or a list of runs. Raises `InputError`."""
     traces = []
-    for item in Reading(Catalogue(FORMATS, format)).data(value):
+    for item in new_reading(format).data(value):
         if isinstance(item, InputError):
             raise item
         traces.append(item)

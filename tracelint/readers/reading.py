@@ -9,7 +9,7 @@ from tracelint.errors import InputError
 from tracelint.files import looking_at
 from tracelint.readers.base import EMPTY_RUN, Format
 from tracelint.readers.catalogue import Catalogue, holds
-from tracelint.readers.records import TOO_DEEP, Record, read_records
+from tracelint.readers.records import TOO_DEEP, KnownLines, Record, read_records, record_of_line
 from tracelint.safe_text import shorten
 from tracelint.trace import Message, Step, ToolCall, ToolResult, Trace
 
@@ -24,19 +24,34 @@ _Items = Iterator[Trace | InputError]
 class Reading:
     """One pass over some files, or over data."""
 
-    def __init__(self, catalogue: Catalogue) -> None:
+    def __init__(self, catalogue: Catalogue, known: KnownLines | None = None) -> None:
         self._catalogue = catalogue
+        self._known = known
         self._held: _Gathered = {}
 
-    def files(self, files: Iterable[str | InputError]) -> _Items:
+    def files(self, files: Iterable[str | Trace | InputError]) -> _Items:
         for file in files:
-            try:
-                yield from self._file(file) if isinstance(file, str) else [file]
-            except InputError as error:
-                yield error if error.path else InputError(error.message, str(file), error.line)
-            except MemoryError:
-                yield InputError("does not fit in memory; split it, or write one run a line", str(file))
+            yield from self._file(file) if isinstance(file, str) else [file]
         yield from self._finish()
+
+    def file_alone(self, path: str) -> list[Trace | InputError]:
+        """What a file holds, or nothing if other files may hold more of its runs."""
+        items = list(self._file(path))
+        held, self._held = self._held, {}
+        return [] if held else items
+
+    def line_alone(self, text: str, path: str, line: int) -> Trace | None:
+        """The run that a line holds, if it is one sound run that no other line adds to."""
+        try:
+            record = record_of_line(text, path, line)
+            found = self._catalogue.format_of(record.value) if record else None
+        except InputError:
+            return None
+        if record and found and not holds(found.gathers, record.value):
+            match list(_runs(found, [record])):
+                case [Trace() as trace]:
+                    return trace
+        return None
 
     def data(self, value: Any) -> _Items:
         yield from self._source([Record(value)], None, None)
@@ -60,6 +75,14 @@ class Reading:
             yield from _numbered(_runs(found, parts))
 
     def _file(self, path: str) -> _Items:
+        try:
+            yield from self._opened(path)
+        except InputError as error:
+            yield error if error.path else InputError(error.message, path, error.line)
+        except MemoryError:
+            yield InputError("does not fit in memory; split it, or write one run a line", path)
+
+    def _opened(self, path: str) -> _Items:
         with looking_at(path) as head:
             if opener := self._catalogue.opener(head):
                 yield from self._source(_split(opener, path), path, opener)
@@ -70,7 +93,7 @@ class Reading:
                 if why := why_not_json(head):
                     others = (known for known in self._catalogue.everything() if holds(known.opens, head))
                     raise InputError(self._mismatch(others) or why, path)
-            yield from self._source(read_records(path), path, None)
+            yield from self._source(read_records(path, self._known), path, None)
 
     def _source(
         self, records: Iterable[Record | InputError], path: str | None, opener: Format | None
@@ -96,6 +119,9 @@ class Reading:
             if isinstance(record, InputError):
                 unread += 1
                 yield record
+            elif isinstance(record.value, Trace):
+                unread = 0
+                yield record.value
             elif found := self._catalogue.format_of(record.value, opener):
                 unread = 0
                 if holds(found.gathers, record.value):

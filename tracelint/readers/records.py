@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TextIO
 
@@ -38,20 +38,37 @@ class Record:
         return InputError(message, self.path, self.line_of(part))
 
 
-def read_records(path: str) -> Generator[Record | InputError, None, None]:
+# Given the number and the text of a line: what it holds, if that is known without parsing it, or else None.
+KnownLines = Callable[[int, str], Any]
+
+
+def read_records(path: str, known: KnownLines | None = None) -> Generator[Record | InputError, None, None]:
     try:
         with open_text(path) as stream:
-            yield from _Scanner(stream, path)
+            yield from _Scanner(stream, path, known)
     except InputError as error:
         yield error
+
+
+def record_of_line(text: str, path: str, line: int) -> Record | None:
+    """The usual case, in which a text is one line with one record."""
+    if text[0] != "{" or not text.endswith("}\n") or text.find("\n") != len(text) - 1:
+        return None
+    try:
+        value = _DECODER.decode(text)
+        require_unicode(text, path)
+    except (ValueError, RecursionError, InputError):
+        return None
+    return Record(value, path, line)
 
 
 class _Scanner:
     """Holds whole lines only. No JSON token spans lines, so a parse that fails at the end wants more."""
 
-    def __init__(self, stream: TextIO, path: str) -> None:
+    def __init__(self, stream: TextIO, path: str, known: KnownLines | None) -> None:
         self._stream = stream
         self._path = path
+        self._known = known
         self._text = ""
         self._at = 0
         self._line = 1
@@ -70,17 +87,14 @@ class _Scanner:
                 yield self._record() if content[0] in "{[" else self._stray_line()
 
     def _whole_line(self) -> Record | None:
-        """The usual case, in which what is held is one line with one record."""
-        text = self._text
-        if self._at or text[0] != "{" or not text.endswith("}\n") or text.find("\n") != len(text) - 1:
+        text, line = self._text, self._line
+        if self._at:
             return None
-        try:
-            value = _DECODER.decode(text)
-            require_unicode(text, self._path)
-        except (ValueError, RecursionError, InputError):
-            return None
-        self._at, self._line = len(text), self._line + 1
-        return Record(value, self._path, self._line - 1)
+        value = self._known(line, text) if self._known else None
+        record = Record(value, self._path, line) if value else record_of_line(text, self._path, line)
+        if record:
+            self._at, self._line = len(text), line + 1
+        return record
 
     def _advance(self, to: int) -> None:
         self._line += self._text.count("\n", self._at, to)
