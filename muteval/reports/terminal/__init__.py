@@ -1,0 +1,84 @@
+"""The terminal report, and the progress bar."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+from rich.console import Console
+
+from muteval.plan import Forecast
+from muteval.reports.terminal.layout import listing, print_sections, table
+from muteval.reports.terminal.mutants import coping, details, false_alarms, noise, reactions, survivors
+from muteval.reports.terminal.rates import eval_rates, matrix, operator_rates
+from muteval.reports.terminal.totals import red_runs, set_aside, summary
+from muteval.reports.terminal.wording import fault_name, state_of
+from muteval.results import MutantResult, Results
+from muteval.scoring import Report
+from tracelint.kit import shorten
+
+
+def show(report: Report, failed_gates: Sequence[str] = ()) -> None:
+    figures = (
+        [eval_rates, operator_rates, matrix, false_alarms, survivors] if report.status == "scored" else []
+    )
+    if report.status == "too_few_mutants":
+        figures = [survivors]
+    sections = [section(report) for section in (*figures, coping, reactions, noise, set_aside)]
+    print_sections(
+        *sections, [*summary(report), *((f"Gate failed: {gate}", "bold red") for gate in failed_gates)]
+    )
+
+
+def show_mutants(mutants: Iterable[MutantResult]) -> None:
+    print_sections(*map(details, mutants))
+
+
+def show_list(mutants: Sequence[MutantResult]) -> None:
+    rows = (
+        [
+            m.id,
+            state_of(m),
+            fault_name(m.operator, m.variant),
+            _target(m.tool, m.system.description if m.system else None),
+            m.place.run,
+        ]
+        for m in mutants
+    )
+    print_sections(
+        table(f"Mutants: {len(mutants)}", ["id", "state", "operator", "target", "run"], rows, words=range(5))
+    )
+
+
+def show_forecast(mutants: Sequence[Forecast], results: Results) -> None:
+    rows = (
+        [
+            *(m.id, fault_name(m.operator, m.variant), _target(m.tool, m.change)),
+            *(m.place.run if m.cases == 1 else f"{m.cases} cases", m.model_calls),
+        ]
+        for m in mutants
+    )
+    calls = sum(one.model_calls for one in mutants)
+    expected = f"about {calls}; each retry by the agent adds one" if calls else "0"
+    print_sections(
+        table("Dry run", ["id", "operator", "target", "run", "model calls"], rows, words=range(4)),
+        red_runs(results),
+        listing("Notes", results.notes),
+        [(f"Mutants: {len(mutants)}. Expected model calls: {expected}.", "bold")],
+    )
+
+
+def _target(tool: str, change: str | None) -> str:
+    return f"{tool}: {shorten(change, 50)}" if change else tool
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[int, int], None] | None]:
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich.progress import MofNCompleteColumn, Progress
+
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("Mutants", total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)

@@ -1,0 +1,140 @@
+"""The sections that name single mutants."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+
+from muteval.reports.terminal.layout import LISTED, Line, listing, table
+from muteval.reports.terminal.wording import fault_name, spell_ways, state_of, where
+from muteval.results import CARRIED_ON, MutantResult, Place, SystemChange
+from muteval.scoring import Report
+from tracelint.kit import printable
+
+_RISK_STYLES = {"high": "bold red", "medium": "yellow", "low": "cyan"}
+
+
+def false_alarms(report: Report) -> Iterator[Line]:
+    groups: defaultdict[tuple[str, str], list[MutantResult]] = defaultdict(list)
+    for mutant in report.results.mutants:
+        for alarm in mutant.verdict.false_alarms:
+            groups[alarm.eval, alarm.control].append(mutant)
+    yield from listing(
+        "False alarms: findings on an agent that handled the fault",
+        [
+            f"{printable(name)} on {control}: {len(alike)}, such as {alike[0].operator} on {alike[0].tool} "
+            f"at {where(alike[0].place)}"
+            for (name, control), alike in sorted(groups.items(), key=lambda group: -len(group[1]))
+        ],
+    )
+
+
+def survivors(report: Report) -> Iterator[Line]:
+    if not report.survivors:
+        return
+    groups: defaultdict[tuple[str, str, str | None], list[MutantResult]] = defaultdict(list)
+    for mutant in report.survivors:
+        groups[mutant.severity, mutant.tool, mutant.fix].append(mutant)
+    ranks = list(dict.fromkeys(one.severity for one in report.survivors))
+    ranked = sorted(groups.values(), key=lambda alike: (ranks.index(alike[0].severity), -len(alike)))
+    yield "Survivors: candidates, the worst first, grouped by tool and fix", "bold"
+    for alike in ranked[:LISTED]:
+        first = alike[0]
+        more = f", and {len(alike) - 1} more" if len(alike) > 1 else ""
+        yield f"  {first.severity}: {first.operator} on {first.tool}{more}", _RISK_STYLES[first.severity]
+        yield f"    mutant  {first.id} at {where(first.place)}", ""
+        change = first.system and first.system.description
+        facts = {"change": change, "result": first.injected, "reply": first.reply, "fix": first.fix}
+        for label, text in facts.items():
+            if text is not None:
+                yield f"    {label:<7} {text or '(empty)'}", ""
+    if rest := sum(map(len, ranked[LISTED:])):
+        yield f"  and {rest} more; --json lists them all", "dim"
+
+
+def coping(report: Report) -> Iterator[Line]:
+    # Frozen, carrying on is what the recorded replies do, and says nothing about the agent.
+    rows = [row for row in report.coping if report.results.live or set(row.ways) != {CARRIED_ON}]
+    states = ("reacted", "killed", "survived", "error")
+    if rows:
+        yield from table(
+            "How the agent coped" if report.results.live else "Where the agent's own code did not carry on",
+            ["tool", "fault", *states, "the agent"],
+            (
+                [
+                    row.tool,
+                    fault_name(row.operator, row.variant),
+                    *(row.states[s] or "." for s in states),
+                    spell_ways(row.ways),
+                ]
+                for row in rows
+            ),
+            words=(0, 1, 6),
+        )
+
+
+def reactions(report: Report) -> Iterator[Line]:
+    reacted = [one for one in report.results.mutants if one.verdict.state == "reacted"]
+    examples = {one.coping: one for one in reversed(reacted)}
+    if examples:
+        yield (
+            f"Reacted, outside the score: {len(reacted)}. One of each kind; `muteval show ID` gives any",
+            "bold",
+        )
+    for one in examples.values():
+        yield f"  {one.id}  {fault_name(one.operator, one.variant)} on {one.tool}: {one.coping}", ""
+        yield from _diff(one.diff[:LISTED], "    ")
+
+
+def noise(report: Report) -> Iterator[Line]:
+    system = [(one, one.system) for one in report.results.mutants if one.system]
+    flaky = [
+        f"{one.id}  {one.verdict.state}: {one.operator}, {change.description}"
+        for one, change in system
+        if change.flaky
+    ]
+    yield from listing(f"Flaky, since their repeats disagreed: {len(flaky)}", flaky)
+    excused = Counter(name for _, change in system for name in change.by_chance)
+    yield from listing(
+        "No kill where the baseline's own repeats fail too",
+        [f"{printable(name)}: on {count} mutants" for name, count in excused.most_common()],
+    )
+
+
+def _diff(lines: Iterable[str], indent: str) -> Iterator[Line]:
+    return ((indent + line, {"-": "red", "+": "green"}.get(line[:1], "dim")) for line in lines)
+
+
+def details(mutant: MutantResult) -> Iterator[Line]:
+    verdict = mutant.verdict
+    yield (
+        f"{mutant.id}: {fault_name(mutant.operator, mutant.variant)} on {mutant.tool}: {state_of(mutant)}",
+        "bold",
+    )
+    facts = {
+        "at": f"{where(mutant.place)}, step {mutant.step}",
+        **(_system_facts(mutant.system, mutant.place) if mutant.system else {}),
+        "the agent": mutant.coping,
+        "killed by": ", ".join(verdict.killed_by),
+        "warned by": ", ".join(name for name in verdict.caught_by if name not in verdict.killed_by),
+        "controls": ", ".join(verdict.controls),
+        "false alarms": ", ".join(f"{one.eval} on {one.control}" for one in verdict.false_alarms),
+        "error": verdict.error,
+        "fix": mutant.fix,
+    }
+    yield from ((f"  {label:<13}{printable(text)}", "") for label, text in facts.items() if text)
+    if mutant.system:
+        yield f"Change to {mutant.tool}", "bold"
+        yield from _diff(mutant.system.diff, "  ")
+    if mutant.diff:
+        yield "Diff from the baseline", "bold"
+        yield from _diff(mutant.diff, "  ")
+
+
+def _system_facts(change: SystemChange, place: Place) -> dict[str, str]:
+    named = f", decided by {', '.join(change.deciding[:LISTED])}" if change.deciding else ""
+    more = f" and {len(change.deciding) - LISTED} more" if change.deciding[LISTED:] else ""
+    return {
+        "at": where(place),
+        "change": change.description,
+        "cases": f"{change.cases}{named}{more}",
+        "by chance": ", ".join(change.by_chance),
+    }

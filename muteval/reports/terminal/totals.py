@@ -1,0 +1,93 @@
+"""The end of the report: what was set aside, and the score."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from muteval.reports.terminal.layout import Line, listing
+from muteval.reports.terminal.wording import KIND_TITLES, TOOL_TITLES, percent, spell_rate, spell_ways, where
+from muteval.results import CARRIED_ON, Results
+from muteval.scoring import Report
+from tracelint.kit import printable
+
+
+def red_runs(results: Results) -> Iterator[Line]:
+    return listing(
+        f"Red runs, set aside: {len(results.red_runs)}",
+        [f"{where(red.place)}: {red.reason}" for red in results.red_runs],
+    )
+
+
+def _agent_summary(report: Report) -> Iterator[Line]:
+    results = report.results
+    ran = [one for one in results.mutants if one.coping]
+    system = Counter(one.verdict.state for one in results.mutants if one.system)
+    if not (ran or system):
+        return
+    reused = f" Replays reused from .muteval: {results.reused}." if results.reused else ""
+    yield f"Replay: {'live' if results.live else 'frozen'}. Model calls: {results.model_calls}.{reused}", ""
+    if system:
+        states = ", ".join(f"{state} {count}" for state, count in system.most_common())
+        times = f"{results.repeats} times" if results.repeats > 1 else "once"
+        inert = " Inert ones changed nothing, and are outside the score." if system["inert"] else ""
+        yield f"System mutants, played {times} a case: {states}.{inert}", ""
+    if any(results.live or one.coping != CARRIED_ON for one in ran):
+        ways = Counter(one.coping for one in ran if one.coping)
+        yield f"The agent, on {len(ran)} faults: {spell_ways(ways)}.", "bold"
+    changed = [one for one in ran if one.verdict.state == "killed" and one.coping != CARRIED_ON]
+    if changed:
+        names = printable(", ".join(sorted({name for one in changed for name in one.verdict.killed_by})))
+        yield (
+            f"  In {len(changed)} kills the agent had changed course, and still failed {names}. "
+            "An eval that expects success also fails an honest report of failure.",
+            "yellow",
+        )
+
+
+def set_aside(report: Report) -> Iterator[Line]:
+    results = report.results
+    yield from red_runs(results)
+    yield from listing("Notes", results.notes)
+    yield from listing(
+        "Faults left out, because the recording makes them harmless",
+        [f"{count}: {reason}" for reason, count in results.harmless.items()],
+    )
+    errors = Counter(one.verdict.error for one in results.mutants if one.verdict.state == "error")
+    yield from listing(
+        f"Errors, outside the score: {errors.total()}",
+        [f"{count}: {message}" for message, count in errors.most_common()],
+    )
+
+
+def summary(report: Report) -> Iterator[Line]:
+    results = report.results
+    drawn = (
+        f", {'sampled from' if report.status == 'scored' else 'out of'} {results.planned}"
+        if len(results.mutants) < results.planned
+        else ""
+    )
+    green = results.runs - len(results.red_runs)
+    yield f"Runs: {results.runs}, of which {green} green. Mutants: {len(results.mutants)}{drawn}.", ""
+    yield from _agent_summary(report)
+    if report.accepted:
+        yield f"Accepted survivors: {len(report.accepted)}. They count in the score, and are not listed.", ""
+    for id, why in report.stale_acceptances.items():
+        yield f"Stale acceptance {id}: {why}. Drop it with `muteval accept --remove {id}`.", "yellow"
+    if report.score is None:
+        yield f"No score: {report.reason}.", "bold" if report.status == "partial" else "bold red"
+        return
+    low, high = report.killed.interval
+    yield (
+        f"Score: {percent(report.score)} ({report.killed.hits} of {report.killed.total} killed, "
+        f"95% interval {percent(low)} to {percent(high)})",
+        "bold",
+    )
+    for kind, rate in report.by_kind.items():
+        yield f"  {KIND_TITLES[kind]} {'tools' if kind in TOOL_TITLES else 'mutants'}: {spell_rate(rate)}", ""
+    if warned := sum(bool(one.verdict.caught_by) for one in report.survivors):
+        yield f"  {warned} of the {len(report.survivors)} survivors drew a finding too mild to fail CI", ""
+    if report.false_alarms.total:
+        yield (
+            f"False alarms: {spell_rate(report.false_alarms)} of mutants with controls; "
+            f"{report.blocking_false_alarms.hits} would fail CI",
+            "bold",
+        )

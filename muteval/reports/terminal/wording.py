@@ -1,0 +1,42 @@
+"""How the sections spell rates, places and faults."""
+
+from collections import Counter
+from typing import get_args
+
+from muteval.results import MutantResult, Part, Place
+from muteval.statistics import Rate
+
+TOOL_TITLES = {"side_effecting": "side-effecting", "read_only": "read-only", "undeclared": "undeclared"}
+KIND_TITLES = TOOL_TITLES | {part: part for part in get_args(Part)}
+
+
+def state_of(mutant: MutantResult) -> str:
+    return (
+        f"{mutant.verdict.state} (flaky)" if mutant.system and mutant.system.flaky else mutant.verdict.state
+    )
+
+
+def percent(share: float) -> str:
+    """Never rounds to all or nothing."""
+    return f"{share:.0%}" if share in (0, 1) else f"{min(max(share, 0.001), 0.999):.1%}"
+
+
+def spell_rate(rate: Rate | None, *, interval: bool = True) -> str:
+    if rate is None or rate.value is None:
+        return "-"
+    low, high = rate.interval
+    text = f"{rate.hits}/{rate.total} {percent(rate.value)}"
+    return f"{text} [{low * 100:.1f}, {high * 100:.1f}]" if interval else text
+
+
+def where(place: Place) -> str:
+    source = ":".join(str(part) for part in (place.path, place.line) if part)
+    return f"{source} (run {place.run})" if source else f"run {place.run}"
+
+
+def fault_name(operator: str, variant: str | None) -> str:
+    return f"{operator} ({variant})" if variant else operator
+
+
+def spell_ways(ways: Counter[str]) -> str:
+    return ", ".join(f"{way} {count}" for way, count in ways.most_common())
