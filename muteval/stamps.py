@@ -18,6 +18,7 @@ _PER_TERMINAL = re.compile(
 _OWN_REPORT = re.compile(
     rb'\{\s*(?:"version": \d+,\s*"status": "\w+",\s*"reason":|"format": "muteval-baseline"'
     rb'|"schemaVersion": 1, "label")|<!-- muteval |<svg class="muteval"|<\?xml.*\s<testsuites name="muteval '
+    rb"|<!doctype html><!-- (?:muteval|tracelint) report"
 )
 
 
@@ -87,7 +88,7 @@ def is_output(path: Path) -> bool:
     with suppress(OSError):
         if any(os.path.samestat(path.stat(), os.fstat(stream)) for stream in (1, 2)):
             return True
-        if path.suffix in (".json", ".xml", ".md", ".svg") and path.is_file():
+        if path.suffix in (".json", ".xml", ".md", ".svg", ".html", ".htm") and path.is_file():
             with path.open("rb") as file:
                 return _OWN_REPORT.match(file.read(100)) is not None
     return False

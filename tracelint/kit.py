@@ -12,6 +12,7 @@ from tracelint.examples import examples_of
 from tracelint.files import open_text, require_unicode
 from tracelint.findings import RANK, Severity
 from tracelint.outcomes import Outcome, judge
+from tracelint.page import Page
 from tracelint.patterns import Pattern
 from tracelint.payloads import Payload, as_text, decode, parse_text
 from tracelint.policies.selectors import Choice, Selector
@@ -53,6 +54,7 @@ __all__ = [
     "Node",
     "Order",
     "Outcome",
+    "Page",
     "Pattern",
     "Payload",
     "Policy",

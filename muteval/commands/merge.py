@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 @arguments("reports", "REPORTS...", PATH)
 @reporting.CONFIG
 @reporting.JSON_PATH
+@reporting.HTML_PATH
 @reporting.FAIL_UNDER
 @reporting.FAIL_ON_SEVERITY
 @reporting.gating_options
@@ -25,6 +26,7 @@ def merge(
     reports: list[Path],
     config: Path | None,
     json_path: Path | None,
+    html_path: Path | None,
     fail_under: float | None,
     fail_on_severity: "Risk | None",
     gating: reporting.Gating,
@@ -41,11 +43,17 @@ def merge(
     from muteval.scoring import score
     from muteval.store import Store
 
-    gating.check(json_path, reports)
+    gating.check(json_path, [*reports, config], html_path)
     results = shards.merge([(str(path), read_shard(path)) for path in reports])
     results.accepted = load_accepted(Path()) or results.accepted
     with suppress(InputError):  # a folder that cannot be written only loses `results` and `show`
         Store(Path()).save(results, {})
     reporting.finish(
-        score(results), json_path, fail_under, fail_on_severity, gating, config.parent if config else Path()
+        score(results),
+        json_path,
+        html_path,
+        fail_under,
+        fail_on_severity,
+        gating,
+        config.parent if config else Path(),
     )

@@ -1,8 +1,11 @@
 """What the commands that end in a report share: its options, its output and its exit code."""
 
 import functools
+import io
+import os
 import sys
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NoReturn
@@ -32,6 +35,7 @@ def _share(text: str) -> float:
 
 CONFIG = option("--config -c", "FILE", "The suite. Default: muteval.yaml.", PATH)
 JSON_PATH = option("--json json_path", "FILE", "Write the full report here; - prints it instead.", PATH)
+HTML_PATH = option("--html html_path", "FILE", "Write the report as one self-contained page.", PATH)
 ASK_JUDGES = flag("--ask-judges", "Let judges ask their model for verdicts that are not recorded.")
 JOBS = option("--jobs -j", "N", "Agents to run at once. Default: one a core, up to 8.", click.IntRange(1))
 MAX_CALLS = option("--max-calls", "N", "Make at most this many model calls.", click.IntRange(0))
@@ -79,7 +83,9 @@ class Gating:
     def choice(self) -> Path | Literal[False] | None:
         return False if self.no_baseline else self.baseline
 
-    def check(self, json_path: Path | None, inputs: Iterable[str | Path | None]) -> None:
+    def check(
+        self, json_path: Path | None, inputs: Iterable[str | Path | None], html_path: Path | None = None
+    ) -> None:
         """Finds what is wrong with the options before any time or model call is spent."""
         from muteval.gate import baselines, outcome
 
@@ -94,6 +100,7 @@ class Gating:
         taken = {self.baseline.resolve()} if self.baseline else set()
         files = {
             "--json": json_path,
+            "--html": html_path,
             "--junit": self.junit,
             "--markdown": self.markdown,
             "--badge": self.badge,
@@ -107,10 +114,21 @@ class Gating:
             if path.resolve() in taken:
                 raise InputError(f"is named twice, and {name} would overwrite it", str(path))
             taken.add(path.resolve())
+        # An agent's code and a stored campaign's traces are inputs too, and no list here names them.
+        if html_path and html_path.is_file() and html_path.stat().st_size and not _is_page(html_path):
+            raise InputError("is not an HTML file, and --html would overwrite it", str(html_path))
 
     def finish(self, gate: "Gate") -> NoReturn:
         gate.write(junit=self.junit, markdown=self.markdown, badge=self.badge)
         sys.exit({"pass": 0, "fail": 1, "error": 2}[gate.verdict])
+
+
+def _is_page(path: Path) -> bool:
+    if path.suffix.lower() in (".html", ".htm"):
+        return True
+    with suppress(OSError), path.open("rb") as file:
+        return file.read(14) == b"<!doctype html"
+    return False
 
 
 def inputs_of(suite: "Suite") -> list[Path | None]:
@@ -126,12 +144,20 @@ def inputs_of(suite: "Suite") -> list[Path | None]:
 def check_json_path(
     json_path: Path | None, inputs: Iterable[str | Path | None], flag: str = "--json"
 ) -> None:
-    if json_path is None:
+    if json_path is None or str(json_path) == "-":
         return
+    try:
+        json_path.exists()
+    except OSError as error:  # such as a name that is too long
+        raise InputError(f"cannot be written: {error.strerror}", str(json_path)) from None
     if json_path.is_file() and any(one and Path(one).is_file() and json_path.samefile(one) for one in inputs):
         raise InputError(f"is an input, and {flag} would overwrite it", str(json_path))
     if not json_path.parent.is_dir():
         raise InputError("cannot be written: its folder does not exist", str(json_path))
+    if json_path.is_dir():
+        raise InputError("cannot be written: it is a folder", str(json_path))
+    if not os.access(json_path if json_path.exists() else json_path.parent, os.W_OK):
+        raise InputError("cannot be written: permission denied", str(json_path))
 
 
 def write_json(json_path: Path, content: bytes) -> None:
@@ -147,6 +173,7 @@ def write_json(json_path: Path, content: bytes) -> None:
 def finish(
     report: "Report",
     json_path: Path | None,
+    html_path: Path | None,
     fail_under: float | None,
     severity: "Risk | None",
     gating: Gating,
@@ -178,7 +205,27 @@ def finish(
         complain(InputError(unreadable.message, unreadable.path, unreadable.line))
     if report.status == "partial" and fail_under is not None:
         click.echo("note: --fail-under needs the whole campaign; give it to `muteval merge`", err=True)
+    if html_path:
+        write_json(html_path, _page(report, gate))
     gating.finish(gate)
+
+
+def _page(report: "Report", gate: "Gate") -> bytes:
+    from muteval.remaking import diffs_of
+    from muteval.reports import html, terminal
+
+    results = report.results
+    diffs, why_not = {}, ""
+    survivors = [*report.survivors, *report.accepted]
+    if survivors and results.replay == "traces" and not results.rerun:
+        try:
+            with terminal.progress_bar() as progress:
+                diffs = diffs_of(survivors, results, progress)
+        except InputError as error:
+            why_not = error.message
+            click.echo(f"note: the page shows no baselines: {why_not}", err=True)
+    html.write(page := io.StringIO(), report, gate, diffs, why_not)
+    return page.getvalue().encode()
 
 
 def complain(error: InputError) -> None:

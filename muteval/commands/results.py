@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 )
 @flag("--ids", "With --state, print only the ids, one a line.")
 @reporting.JSON_PATH
+@reporting.HTML_PATH
 @reporting.FAIL_UNDER
 @reporting.FAIL_ON_SEVERITY
 @reporting.gating_options
@@ -31,6 +32,7 @@ def results(
     state: str | None,
     ids: bool,
     json_path: Path | None,
+    html_path: Path | None,
     fail_under: float | None,
     fail_on_severity: "Risk | None",
     gating: reporting.Gating,
@@ -44,7 +46,7 @@ def results(
     from muteval.scoring import score
     from muteval.store import Store
 
-    gating.check(json_path, [config])
+    gating.check(json_path, [config], html_path)
     if ids and state is None:
         raise InputError("--ids needs --state, such as --state survived")
     stored = Store(config.parent if config else Path()).load()
@@ -54,16 +56,23 @@ def results(
     report = score(stored)
     if state is None:
         reporting.finish(
-            report, json_path, fail_under, fail_on_severity, gating, config.parent if config else Path()
+            report,
+            json_path,
+            html_path,
+            fail_under,
+            fail_on_severity,
+            gating,
+            config.parent if config else Path(),
         )
     if (
         json_path
+        or html_path
         or fail_under is not None
         or any(
             (fail_on_severity, gating.baseline, gating.update, gating.junit, gating.markdown, gating.badge)
         )
     ):
-        raise InputError("--state only lists mutants, so it cannot go with --json or a gate")
+        raise InputError("--state only lists mutants, so it cannot go with --json, --html or a gate")
     listed = [one for one in stored.mutants if state in ("all", one.verdict.state)]
     if ids:
         click.echo("".join(f"{one.id}\n" for one in listed), nl=False)

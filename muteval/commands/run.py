@@ -38,6 +38,7 @@ _REAL_TOOLS_RUN = (
 )
 @repeatable("--operators", "A,B", "The operators to use. Default: all.")
 @reporting.JSON_PATH
+@reporting.HTML_PATH
 @reporting.FAIL_UNDER
 @reporting.FAIL_ON_SEVERITY
 @reporting.gating_options
@@ -69,6 +70,7 @@ def run(
     evals: list[str] | None,
     operators: list[str] | None,
     json_path: Path | None,
+    html_path: Path | None,
     fail_under: float | None,
     fail_on_severity: "Risk | None",
     gating: reporting.Gating,
@@ -106,6 +108,8 @@ def run(
         raise InputError(
             "--update-baseline needs a whole campaign: no --case, --shard, --mutant or --dry-run"
         )
+    if html_path and dry_run:
+        raise InputError("--dry-run judges no mutant, so it cannot go with --html")
     selection = Selection(sample, seed, None if shard is None else parse_shard(shard), mutant or ())
     campaign: AgentCampaign | TraceCampaign
     if traces:
@@ -121,7 +125,6 @@ def run(
         }
         if flag := next((flag for flag, given in for_suites.items() if given), None):
             raise InputError(f"{flag} is for the agent of a suite, so it cannot go with trace files")
-        gating.check(json_path, [*traces, contracts, *rules])
         sys.path.append(str(Path.cwd()))  # where users keep their evals
         project = load_settings()
         own = [rule.path for rule in project.all_rules(rules).values() if rule.written]
@@ -129,6 +132,7 @@ def run(
         inputs = stamps.stamp(
             Path(one).absolute() for one in read if isinstance(one, str | Path) and Path(one).is_file()
         )
+        gating.check(json_path, [*inputs, *traces, *rules], html_path)
         campaign = on_traces.TraceCampaign(
             traces, contracts, evals or ["tracelint"], operators, selection, format, rules
         )
@@ -141,7 +145,7 @@ def run(
         if contracts:
             suite = replace(suite, contracts=load_contracts(contracts), contracts_path=contracts)
         suite = replace(suite, rules=(*suite.rules, *rules))
-        gating.check(json_path, reporting.inputs_of(suite))
+        gating.check(json_path, reporting.inputs_of(suite), html_path)
         if inject_in_requests:
             click.echo(_REAL_TOOLS_RUN, err=True)
         settings = agent_campaign.Settings(
@@ -187,5 +191,11 @@ def run(
         with suppress(InputError):  # a folder that cannot be written only loses `results` and `show`
             Store(Path()).save(report.results, inputs)
     reporting.finish(
-        report, json_path, fail_under, fail_on_severity, gating, config.parent if config else Path()
+        report,
+        json_path,
+        html_path,
+        fail_under,
+        fail_on_severity,
+        gating,
+        config.parent if config else Path(),
     )

@@ -59,7 +59,7 @@ class Page:
 
 def _safe(value: Any) -> Any:
     if isinstance(value, str) and not isinstance(value, Safe):
-        line = printable(" ".join(value[:_READ].split()))
+        line = printable(value[:_READ])
         return line if len(line) <= LONGEST and len(value) <= _READ else f"{line[:LONGEST]} {CLIPPED}"
     if isinstance(value, dict):
         return {key: _safe(item) for key, item in value.items()}

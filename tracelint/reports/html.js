@@ -164,7 +164,7 @@ function headline() {
   const worst = ["error", "warning"].find((severity) => bySeverity.has(severity));
   if (!totals) return ["error", "This check did not finish"];
   if (!runs.length) return ["error", "No run was checked"];
-  if (!worst) return ["plain", `No errors in ${unreadable.length ? "the " : ""}${counted(runs.length, "run")}${unreadable.length ? " that could be read" : ""}`];
+  if (!worst) return ["plain", `No errors in ${counted(runs.length, unreadable.length ? "readable run" : "run")}`];
   const found = bySeverity.get(worst);
   return ["plain", `${counted(found.length, worst)} in ${number(runsOf(found))} of ${counted(runs.length, "run")}`];
 }

@@ -46,7 +46,9 @@ class HtmlReporter(Reporter):
     def finish(self, totals: Totals) -> None:
         for rule in self.rules:
             if rule.id in self._fired:
-                texts = {key: rule.document.value.get(key) for key in ("summary", "why", "instead")}
+                texts = {
+                    key: " ".join(rule.document.value[key].split()) for key in ("summary", "why", "instead")
+                }
                 self._page.add("rule", {"id": rule.id} | texts)
         for loss in totals.lost_coverage:
             self._page.add("loss", f"{LOST_COVERAGE}: {loss}")
@@ -60,7 +62,8 @@ class HtmlReporter(Reporter):
         for at, step in enumerate(report.trace.steps):
             # A repeated text costs nothing, but its step still takes about 20 characters.
             if at in cited or self._page.size + 20 * self._steps_written < TIMELINE_BUDGET:
-                kept.append([at, *map(self._page.share, (*describe(step), step.agent or ""))])
+                kind, text = describe(step)
+                kept.append([at, *map(self._page.share, (kind, " ".join(text.split()), step.agent or ""))])
                 self._steps_written += 1
         return kept
 

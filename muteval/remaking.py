@@ -1,0 +1,38 @@
+"""Makes mutants of trace files again for their diffs, which are too many to store."""
+
+from collections.abc import Sequence
+
+from muteval.campaign import Progress, TraceCampaign
+from muteval.plan import Selection
+from muteval.results import MutantResult, Results
+from tracelint import InputError
+
+_CHANGED = "the traces or the contracts have changed since the campaign"
+
+
+def diffs_of(
+    survivors: Sequence[MutantResult], results: Results, progress: Progress | None = None
+) -> dict[str, tuple[str, ...]]:
+    """By id. Raises `InputError` if the files no longer give these mutants."""
+    if not results.traces:
+        raise InputError("the traces came through a pipe, so they cannot be read again")
+    if results.edited:
+        raise InputError(_CHANGED)
+    try:
+        campaign = TraceCampaign(
+            evals=[lambda: True],
+            operators={one.operator for one in survivors},
+            selection=Selection(ids=[one.id for one in survivors]),
+            **results.traces,
+        )
+        again = {one.id: one for one in campaign.run(progress).results.mutants}
+    except InputError:
+        raise InputError("the traces and contracts of the campaign are not here, or have changed") from None
+    # Merged shards carry no stamps of their files.
+    if any(_signs(one) != _signs(again[one.id]) for one in survivors):
+        raise InputError(_CHANGED)
+    return {id: one.diff for id, one in again.items()}
+
+
+def _signs(mutant: MutantResult) -> tuple[object, ...]:
+    return mutant.step, mutant.injected, mutant.reply

@@ -1,0 +1,145 @@
+"""A campaign as one page, which html.js draws. Its figures and their wording are the terminal report's."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TextIO
+
+from muteval.reports.terminal import mutants as listings
+from muteval.reports.terminal import totals
+from muteval.reports.terminal.wording import KIND_TITLES, fault_name, percent, spell_ways, where
+from muteval.results import CARRIED_ON, MutantResult
+from muteval.scoring import Report
+from muteval.statistics import Rate
+from tracelint import InputError
+from tracelint.kit import Page, built_in_rules
+
+if TYPE_CHECKING:
+    from muteval.gate.outcome import Gate
+
+_MUTANTS_A_RECORD = 500
+
+
+def write(
+    out: TextIO, report: Report, gate: "Gate", diffs: Mapping[str, Sequence[str]], why_no_diffs: str = ""
+) -> None:
+    """`diffs` has, by id, those that the results lack."""
+    page = Page(out, "muteval", Path(__file__).with_suffix(".js"))
+    results = report.results
+    ranks = {one.id: at for at, one in enumerate(report.survivors)}
+    reasons = {one.id: results.accepted[one.id].reason for one in report.accepted}
+    # In the order of their runs, since neighbours share most of their text.
+    for start in range(0, len(results.mutants), _MUTANTS_A_RECORD):
+        batch = [
+            _mutant(one, one.diff or diffs.get(one.id, ()), reasons.get(one.id), ranks.get(one.id), page)
+            for one in results.mutants[start : start + _MUTANTS_A_RECORD]
+        ]
+        page.add("mutants", batch)
+    if report.status == "scored":
+        page.add("figures", _figures(report))
+    page.add("campaign", _campaign(report, gate) | {"whyNoDiffs": why_no_diffs})
+    page.close()
+
+
+def _campaign(report: Report, gate: "Gate") -> dict[str, Any]:
+    results = report.results
+    false_alarms = listings.false_alarms(report) if report.status == "scored" else ()
+    return {
+        "status": report.status,
+        "reason": report.reason,
+        "replay": results.replay,
+        "runs": results.runs,
+        "red": len(results.red_runs),
+        "planned": results.planned,
+        "gate": gate.comparison and gate.headline,
+        "failures": [reason for reason in (*gate.errors, *gate.failures) if reason != report.reason],
+        "unreadable": [str(InputError(one.message, one.path, one.line)) for one in results.unreadable],
+        "summary": [*totals.summary(report)],
+        "listings": [*false_alarms, *listings.noise(report), *totals.set_aside(report)],
+        # Frozen, carrying on is what the recorded replies do, and says nothing about the agent.
+        "coping": [
+            [row.tool, fault_name(row.operator, row.variant), dict(row.states), spell_ways(row.ways)]
+            for row in report.coping
+            if results.live or set(row.ways) != {CARRIED_ON}
+        ],
+    }
+
+
+def _figures(report: Report) -> dict[str, Any]:
+    blocking = Counter(
+        (name, one.operator) for one in report.results.mutants for name in one.verdict.killed_by
+    )
+    return {
+        "killed": _rate(report.killed),
+        "kinds": {kind: {"title": KIND_TITLES[kind]} | _rate(rate) for kind, rate in report.by_kind.items()},
+        "alarms": _rate(report.false_alarms),
+        "blockingAlarms": report.blocking_false_alarms.hits,
+        "evals": [
+            {
+                "name": one.name,
+                "builtIn": one.name in built_in_rules(),
+                "exercised": one.exercised,
+                "faultsSeen": one.faults_seen,
+                "kills": one.kills,
+                "blocking": one.blocking_kills,
+                "unique": one.unique_kills,
+                "rates": _rates(one.meant),
+                "alarms": _rate(one.false_alarms),
+                "cells": [
+                    [one.by_operator.get(operator.name, 0), blocking[one.name, operator.name]]
+                    for operator in report.operators
+                ],
+            }
+            for one in report.evals
+        ],
+        "operators": [
+            {"name": one.name, "rates": _rates(one.killed), "alarms": _rate(one.false_alarms)}
+            for one in report.operators
+        ],
+    }
+
+
+def _rate(rate: Rate) -> dict[str, Any]:
+    shares = (rate.value or 0, *rate.interval)
+    return {"hits": rate.hits, "total": rate.total, "shares": shares, "percents": [*map(percent, shares)]}
+
+
+def _rates(rates: Mapping[str, Rate]) -> dict[str, Any]:
+    return {kind: _rate(rate) for kind, rate in rates.items()}
+
+
+def _mutant(
+    mutant: MutantResult, diff: Sequence[str], accepted: str | None, rank: int | None, page: Page
+) -> list[Any]:
+    """Positional, and of shared texts, since a page holds tens of thousands. html.js names the fields."""
+    verdict, system = mutant.verdict, mutant.system
+    named = ("accepted" if accepted is not None else verdict.state, mutant.severity, mutant.operator)
+    facts = {
+        "variant": mutant.variant,
+        "fix": mutant.fix,
+        "accepted": accepted,
+        "error": verdict.error,
+        "the agent": mutant.coping,
+        "result": None if diff else mutant.injected,
+        "reply": None if diff else mutant.reply,
+        "false alarms": ", ".join(f"{one.eval} on {one.control}" for one in verdict.false_alarms),
+        "controls": ", ".join(verdict.controls),
+    }
+    if system:
+        facts |= {
+            "change": system.description,
+            "cases": str(system.cases),
+            "decided by": ", ".join(system.deciding),
+            "by chance": ", ".join(system.by_chance),
+            "flaky": "its repeats disagreed" if system.flaky else None,
+        }
+    return [
+        mutant.id,
+        rank,
+        [*map(page.share, (*named, mutant.tool, where(mutant.place)))],
+        [*map(page.share, verdict.killed_by)],
+        [*map(page.share, verdict.caught_by)],
+        [page.share(text) for fact in facts.items() if fact[1] for text in fact if text],
+        [*map(page.share, diff)],
+        [*map(page.share, system.diff)] if system else [],
+    ]
