@@ -139,3 +139,25 @@ def test_a_small_check_imports_nothing_heavy(tracelint_cli, write, checkout):
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.split("\n")}
     assert "click" in imported
     assert not imported & {"rich", "jsonschema", "muteval"}
+
+
+def test_html_is_written_beside_the_report_and_changes_nothing_else(tracelint_cli, write, checkout, tmp_path):
+    write("a.json", checkout())
+    plain = tracelint_cli("check", "a.json", *CONTRACTS)
+    for _ in range(2):  # the second replaces the first
+        done = tracelint_cli("check", "a.json", *CONTRACTS, "--html", "out/page.html")
+        assert (done.returncode, done.stdout) == (1, plain.stdout)
+    assert "charge_card failed, but the reply says it worked" in (tmp_path / "out/page.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("page", "cause"), [("b.json", "is a trace"), ("contracts.yaml", "is an input"), ("-", "file of its own")]
+)
+def test_html_replaces_no_input(tracelint_cli, write, checkout, tmp_path, page, cause):
+    write("a.json", checkout())
+    write("b.json", checkout())
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    done = tracelint_cli("check", "--html", page, "a.json", *CONTRACTS)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert cause in done.stderr
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before

@@ -262,3 +262,11 @@ def test_a_scheduler_that_is_not_there_is_named(tracelint_cli, write, lines):
         )
     assert (done.returncode, done.stdout) == (2, "")
     assert f"no Dask scheduler answers at {address}" in done.stderr and "Traceback" not in done.stderr
+
+
+def test_the_page_has_every_step_from_the_workers(tracelint_cli, write, lines, tmp_path):
+    write("a.jsonl", "".join(lines))
+    for jobs in (1, 2):
+        tracelint_cli("check", "a.jsonl", *CONTRACTS, "--html", f"{jobs}.html", "--jobs", jobs)
+    assert "Anything else?" in (page := (tmp_path / "2.html").read_text())
+    assert page == (tmp_path / "1.html").read_text()

@@ -3,16 +3,16 @@
 import os
 import sys
 from collections.abc import Iterable
-from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
+from contextlib import ExitStack, closing
 from functools import partial
-from pathlib import Path
-from typing import TYPE_CHECKING, TextIO, get_args
+from typing import TYPE_CHECKING, get_args
 
 import click
 
 from tracelint.api import lint_each
 from tracelint.command_line import PATH_TEXT, arguments, flag, option, repeatable
 from tracelint.commands import CONFIG, FINDINGS, TRACE_FORMAT, command, logged
+from tracelint.commands.outputs import opened, require_harmless
 from tracelint.engine import Linter
 from tracelint.errors import InputError, unknown
 from tracelint.findings import RunReport
@@ -47,6 +47,7 @@ _MAX_REMARKS = 20
 @flag("--no-config", "Read no settings file.")
 @flag("--force-exclude", "Apply `exclude` to named files too.")
 @option("--output-file", "FILE", "Write the report here.", PATH_TEXT)
+@option("--html", "FILE", "Also write the report as one web page.", PATH_TEXT)
 @flag("--statistics", "Count findings by rule and tool.")
 @flag("--changed", "For hooks: the files are a commit's; lint the traces they affect.")
 @option("--jobs", "N", "The most processes to use. Default: 1.", click.IntRange(1), default=1)
@@ -68,6 +69,7 @@ def check(
     no_config: bool,
     force_exclude: bool,
     output_file: str | None,
+    html: str | None,
     statistics: bool,
     changed: bool,
     jobs: int,
@@ -97,7 +99,8 @@ def check(
         linter = settings.linter(
             contracts[0] if contracts else None, rules or (), _names(select), _names(ignore)
         )
-        in_use = [*(contracts or ()), *(rules or ()), baseline, output_file]
+        given = [*(contracts or ()), *(rules or ()), baseline]
+        in_use = [*given, output_file, html]
         if changed:
             from tracelint.changes import affected_traces
 
@@ -113,7 +116,9 @@ def check(
         if pool := _pool(files, jobs, dask, errors):
             from tracelint.parallel import read_ahead
 
-            ahead = read_ahead(files, trace_format, linter, *stack.enter_context(pool), whole_traces=False)
+            ahead = read_ahead(
+                files, trace_format, linter, *stack.enter_context(pool), whole_traces=bool(html)
+            )
             runs = stack.enter_context(closing(ahead))
         else:
             runs = read_files(files, trace_format)
@@ -121,10 +126,15 @@ def check(
         if accepted:
             results = accepted.sift(results)
         show_notes = notes or fail_on == "note"
-        inputs = (*paths, *in_use[:-1], settings.path, settings.contracts, settings.baseline, *settings.rules)
-        with _output(output_file, inputs) as out:
-            reporter = reporter_for(output_format, out, show_notes, linter.rules, fail_on, statistics)
-            totals = write_report(results, reporter, None if update_baseline else accepted)
+        inputs = (*paths, *given, settings.path, settings.contracts, settings.baseline, *settings.rules)
+        require_harmless(output_file, html, inputs)
+        with opened(html) as page, opened(output_file) as out:
+            reporters = [reporter_for(output_format, out, show_notes, linter.rules, fail_on, statistics)]
+            if html:
+                from tracelint.reports.html import HtmlReporter
+
+                reporters.append(HtmlReporter(page, show_notes, linter.rules, fail_on))
+            totals = write_report(results, reporters, None if update_baseline else accepted)
         sys.stdout.flush()
         weakened = False
         if errors.count and update_baseline:
@@ -149,18 +159,6 @@ def _pool(files: list[str | InputError], jobs: int, dask: str | None, log: Error
     from tracelint.parallel.pools import dask_cluster, processes_for
 
     return processes_for(files, jobs) if dask is None else dask_cluster(dask, partial(log.say, "warning"))
-
-
-def _output(path: str | None, inputs: Iterable[str | Path | None]) -> AbstractContextManager[TextIO]:
-    if path is None or path == "-":
-        return nullcontext(sys.stdout)
-    if os.path.realpath(path) in {os.path.realpath(name) for name in inputs if name}:
-        raise InputError("is an input of this check, so the report cannot replace it", path)
-    try:
-        Path(path).parent.mkdir(parents=True, exist_ok=True)
-        return Path(path).open("w", encoding="utf-8", errors="backslashreplace")
-    except OSError as error:
-        raise InputError(f"cannot be written: {error.strerror}", path) from None
 
 
 def _names(flags: list[str] | None) -> list[str]:

@@ -82,14 +82,15 @@ def reporter_for(
 
 
 def write_report(
-    items: Iterable[RunReport | InputError], reporter: Reporter, baseline: "Baseline | None" = None
+    items: Iterable[RunReport | InputError], reporters: Sequence[Reporter], baseline: "Baseline | None" = None
 ) -> Totals:
     totals = Totals()
     try:
         for item in items:
             if isinstance(item, InputError):
                 totals.unreadable += 1
-                reporter.error(item)
+                for reporter in reporters:
+                    reporter.error(item)
             else:
                 totals.runs += 1
                 totals.ignored += item.ignored
@@ -97,13 +98,16 @@ def write_report(
                 totals.tool_calls += item.tool_calls
                 for finding in item.findings:
                     totals.findings[finding.severity] += 1
-                reporter.run(item)
+                for reporter in reporters:
+                    reporter.run(item)
     except SlowPatternError as error:
         totals.unreadable += 1
-        reporter.error(error)
-        reporter.finish(totals)
+        for reporter in reporters:
+            reporter.error(error)
+            reporter.finish(totals)
         raise
     if baseline:
         totals.lost_coverage = baseline.losses()
-    reporter.finish(totals)
+    for reporter in reporters:
+        reporter.finish(totals)
     return totals
