@@ -3,12 +3,14 @@
 import json
 import re
 import warnings
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 _DECODER = json.JSONDecoder()
+_ENCODER = json.JSONEncoder(ensure_ascii=False, default=str)
 _UNPARSED: Any = object()
+_JSON_OPENINGS = frozenset('{["-0123456789')
+_JSON_WORDS = ("true", "false", "null", "NaN", "Infinity")
 _MAX_WRAPPINGS = 6
 _MAX_PYTHON_LITERAL = 1_000_000  # characters; Python's parser needs a hundred times that in memory
 _ENVELOPE_KEYS = {"content", "structuredContent", "structured_content", "isError", "is_error"}
@@ -39,7 +41,7 @@ class Payload:
 
 
 def as_text(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+    return value if isinstance(value, str) else _ENCODER.encode(value)
 
 
 def decode(content: Any) -> Payload:
@@ -48,7 +50,7 @@ def decode(content: Any) -> Payload:
         return Payload(_UNPARSED, False, content, True)
     payload = Payload(content)
     for _ in range(_MAX_WRAPPINGS):
-        value = payload.value
+        value = payload._value
         if isinstance(value, str):
             inner = parse_text(value)
         elif isinstance(value, list):
@@ -74,14 +76,16 @@ def _may_wrap_or_fail(text: str) -> bool:
 def parse_text(text: str) -> Any:
     """The value that the text spells, or the same text if it is prose."""
     bare = text.strip()
-    if bare[:1] in '{["-0123456789tfnNI':
-        with suppress(ValueError, RecursionError):
-            return json.loads(bare)
+    if bare[:1] in _JSON_OPENINGS or bare in _JSON_WORDS:
+        try:
+            return _parse_json(bare)
+        except (ValueError, RecursionError):
+            pass
     if len(bare) > _MAX_PYTHON_LITERAL:
         return text
     if bare.startswith(("{", "[")) or bare in ("None", "True", "False"):
         return _parse_python(bare, text)
-    if opening := _OBJECT_REPR.match(bare):
+    if "=" in bare and (opening := _OBJECT_REPR.match(bare)):
         if "(" not in opening[0]:  # Pydantic prints fields with spaces between them
             bare = f"_({_STRING_OR_GAP.sub(lambda found: found[1] or ', ', bare)})"
         return _parse_python(bare, text)
@@ -155,12 +159,12 @@ def _parse_json(text: str) -> Any:
 
 def decode_arguments(arguments: Any) -> dict[str, Any] | None:
     """The arguments of a call as an object, or None if they do not spell one."""
-    for _ in range(2):  # some clients encode them twice
+    for _ in (1, 2):  # some clients encode them twice
         if isinstance(arguments, str):
             try:
                 arguments = _parse_json(arguments) if arguments.strip() else {}
             except (ValueError, RecursionError):
                 return None
-    if arguments is None:
-        return {}
-    return arguments if isinstance(arguments, dict) else None
+        if isinstance(arguments, dict):
+            return arguments
+    return {} if arguments is None else None

@@ -60,7 +60,10 @@ def _secret_patterns() -> list[tuple[re.Pattern[str], str]]:
 def redact(text: str) -> str:
     """Masks well-known key formats, and values under names such as `password`."""
     lowered = text.lower()
-    if not any(map(lowered.__contains__, _SECRET_SIGNS)):
+    for sign in _SECRET_SIGNS:
+        if sign in lowered:
+            break
+    else:
         return text
     for pattern, replacement in _secret_patterns():
         text = pattern.sub(replacement, text)

@@ -1,11 +1,11 @@
 """Where the values in a call's arguments could have come from."""
 
 import re
-from bisect import bisect_left, bisect_right
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, repeat
 from typing import Any
 
 from tracelint.errors import nearest
@@ -15,6 +15,7 @@ from tracelint.trace import Message, ToolCall, ToolResult
 
 _PART = re.compile(r"[a-z]+|[0-9]+")
 _ESCAPE = re.compile(r"\\+[nrt]")
+_SCALAR = (str, int, float)
 _SCANS = 200  # after so many searches an index is cheaper than scanning again
 _RECENT = 50_000  # characters
 _NEAR_TEXT = 200_000  # characters before a call in which a near match is looked for
@@ -25,12 +26,13 @@ def leaves(key: str, value: Any) -> Iterator[tuple[str, str | int | float]]:
     pending = [(key, value)]
     while pending:
         key, value = pending.pop()
-        if isinstance(value, dict):
-            pending += reversed(value.items())
+        if isinstance(value, _SCALAR):
+            if value is not True and value is not False:
+                yield str(key), value
         elif isinstance(value, list):
-            pending += ((key, item) for item in reversed(value))
-        elif isinstance(value, str | int | float) and not isinstance(value, bool):
-            yield str(key), value
+            pending += zip(repeat(key), reversed(value))
+        elif isinstance(value, dict):
+            pending += reversed(value.items())
 
 
 class Texts:
@@ -119,25 +121,28 @@ class Sources:
     """What the agent was given. Its own words are no source, unless there is another agent to hear them."""
 
     def __init__(self, run: Run) -> None:
-        self._run = run
-        heard = {said.step: said.text for said in run.messages if said.role == "user"}
+        # Not the run itself, which holds this: a cycle would keep every run until the next collection.
+        self._trace, self._contracts = run.trace, run.contracts
+        self._calls, self._failures, self._messages = run.calls, run.failures, run.messages
+        heard = [""] * (len(run.trace.steps) + 1)
+        for said in run.messages:
+            if said.role == "user":
+                heard[said.step] = said.text
         for call in run.calls:
             if call.result and call.result_step and not call.failed and type(call.result.content) is str:
                 heard[call.result_step] = call.result.content
-        self._steps = sorted(heard)
-        texts = [heard[step] for step in self._steps]
-        self._heard = "\0".join(["", *texts, ""])
-        self._ends = [0, *accumulate([len(text) + 1 for text in texts])]
+        self._heard = "\0".join(["", *heard])
+        self._lengths_before = [0, *accumulate(map(len, heard))]
 
     def holds_verbatim(self, value: str, before: int) -> bool:
         """A quick yes for the usual case: the value was copied from a recent message or result."""
-        heard, end = self._heard, self._ends[bisect_left(self._steps, before)]
+        heard, end = self._heard, self._lengths_before[before] + before
         at = heard.rfind(value, end - _RECENT if end > _RECENT else 0, end)
         return at > 0 and not (heard[at - 1].isalnum() or heard[at + len(value)].isalnum())
 
     @cached_property
     def failed(self) -> Texts:
-        failures = sorted(self._run.failures, key=lambda call: call.result_step or 0)
+        failures = sorted(self._failures, key=lambda call: call.result_step or 0)
         return Texts(
             {
                 call.result_step: f"{_spelt_out(call.result)} {call.result.error or ''}"
@@ -148,10 +153,9 @@ class Sources:
 
     @cached_property
     def sound(self) -> Texts:
-        run = self._run
-        steps, failures = run.trace.steps, {call.result_step for call in run.failures}
+        steps, failures = self._trace.steps, {call.result_step for call in self._failures}
         several = len({step.agent for step in steps if not isinstance(step, ToolResult)} - {None}) > 1
-        several = several or len({call.made.agent for call in run.calls}) > 1
+        several = several or len({call.made.agent for call in self._calls}) > 1
         sound = {}
         for at, step in enumerate(steps):
             if isinstance(step, ToolResult):
@@ -165,30 +169,28 @@ class Sources:
 
     @cached_property
     def sent(self) -> Texts:
-        return Texts({call.step: call.made.raw_text or as_text(call.args) for call in self._run.calls})
+        return Texts({call.step: call.made.raw_text or as_text(call.args) for call in self._calls})
 
     @cached_property
     def declared(self) -> Texts:
         """The model also reads the tools' descriptions, defaults and lists of choices."""
-        run = self._run
         tools = [
-            (tool.description, tool.schema and tool.schema.body) for tool in run.contracts.tools.values()
+            (tool.description, tool.schema and tool.schema.body) for tool in self._contracts.tools.values()
         ]
-        carried = {call.name: call.made.schema for call in run.calls}
-        return Texts({-1: _ESCAPE.sub(" ", as_text([tools, run.trace.tools, carried]))})
+        carried = {call.name: call.made.schema for call in self._calls}
+        return Texts({-1: _ESCAPE.sub(" ", as_text([tools, self._trace.tools, carried]))})
 
     @cached_property
     def _first_gap(self) -> tuple[int, str]:
-        run = self._run
-        gaps = [(len(run.trace.steps), "")]
-        for call in run.calls:
+        gaps = [(len(self._trace.steps), "")]
+        for call in self._calls:
             if call.result is None or call.result.content_unavailable:
                 gaps.append((call.result_step or call.batch, "the content of an earlier result"))
         return min(gaps)
 
     def lacks(self, step: int) -> str | None:
         """What the recording leaves out of all that the model had seen by this step."""
-        asked = next((said.step for said in self._run.messages if said.role == "user"), step)
+        asked = next((said.step for said in self._messages if said.role == "user"), step)
         if asked >= step:
             return "the prompt or the user's messages"
         at, what = self._first_gap

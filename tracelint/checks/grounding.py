@@ -88,7 +88,7 @@ def _names_a_new_thing(value: Value) -> bool:
 
 
 def failed_data_used(run: Run) -> Iterator[Problem | Gap]:
-    if not run.failures:
+    if not (run.failures and run.shared(_values)):
         return
     failures = {call.result_step: call for call in run.failures}
     studied = 0
@@ -172,13 +172,11 @@ def _values(run: Run) -> list[Value]:
             for key, leaf in ((name, argument),) if type(argument) is str else leaves(name, argument):
                 if leaf in copied and not origin:
                     continue
-                text = (
-                    str(int(leaf) if type(leaf) is float and leaf.is_integer() else leaf).strip().lstrip("#")
-                )
-                if not 0 < len(text) <= _MAX_LENGTH:
+                text = (leaf if type(leaf) is str else _written(leaf)).strip().lstrip("#")
+                if not (1 if origin else 4) <= len(text) <= _MAX_LENGTH:
                     continue
                 is_identifier = _is_identifier(key, text)
-                if not (is_identifier or origin or (after_failure and len(text) >= 4 and not text.isalpha())):
+                if not (is_identifier or origin or (after_failure and not text.isalpha())):
                     continue
                 if origin != "generated" and holds(text, call.step):
                     copied.add(leaf)
@@ -187,6 +185,10 @@ def _values(run: Run) -> list[Value]:
                         Value(call, key, text, origin if origin in _ORIGINS else None, is_identifier)
                     )
     return values
+
+
+def _written(leaf: str | int | float) -> str:
+    return str(int(leaf) if type(leaf) is float and leaf.is_integer() else leaf)
 
 
 def _origins(call: Call, run: Run) -> Mapping[str, Any]:

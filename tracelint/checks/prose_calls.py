@@ -46,8 +46,10 @@ def call_as_text(run: Run) -> Iterator[Problem]:
 
 
 def _may_hold_call(text: str) -> bool:
-    """A bracket in prose follows a space."""
-    return "{" in text or "<" in text or ("(" in text and bool(_GLUED.search(text))) or "[TOOL" in text
+    """A bracket in prose follows a space. One character is found many times faster than a word."""
+    if "{" in text or "<" in text or ("[" in text and "[TOOL" in text):
+        return True
+    return "(" in text and bool(_GLUED.search(text, text.find("("), text.rfind("(") + 1))
 
 
 def _written_calls(text: str, known: Collection[str]) -> Iterator[tuple[str, int, int]]:

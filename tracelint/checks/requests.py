@@ -1,7 +1,7 @@
 """When two calls ask the same, and when they were answered the same."""
 
 import json
-from collections import Counter
+from collections.abc import Hashable
 from typing import Any
 
 from tracelint.claims.subjects import name_words
@@ -22,6 +22,7 @@ _KEY_NAMES = {
     "deduplicationid",
     "messagededuplicationid",
 }
+_TEXT: frozenset[type] = frozenset({str})
 _encode = json.JSONEncoder(sort_keys=True, default=str).encode
 
 
@@ -59,22 +60,26 @@ def repeated_requests(run: Run) -> dict[Call, int]:
 
     An idempotency key is no part of a request. Most runs repeat nothing, and then no check has work to do.
     """
-    first: dict[tuple[str, str], int] = {}
-    numbers: dict[Call, int] = {}
-    names = [call.name for call in run.calls]
-    recurring = {name for name, count in Counter(names).items() if count > 1}
+    seen: set[str] = set()
+    recurring: set[str] = set()
     for call in run.calls:
+        (recurring if call.name in seen else seen).add(call.name)
+    first: dict[tuple[str, Hashable], int] = {}
+    numbers: dict[Call, int] = {}
+    for call in run.calls if recurring else ():
         if call.name in recurring and call.made.args_unavailable is None:
             key = key_argument(call)
             args = {name: value for name, value in call.args.items() if name != key} if key else call.args
-            numbers[call] = first.setdefault((call.name, call.made.raw_text or _spelled(args)), call.step)
+            numbers[call] = first.setdefault((call.name, call.made.raw_text or _hashable(args)), call.step)
+    if len(first) == len(numbers):
+        return {}
     repeated = {number for call, number in numbers.items() if number != call.step}
     return {call: number for call, number in numbers.items() if number in repeated}
 
 
-def _spelled(args: dict[str, Any]) -> str:
-    if len(args) == 1 and isinstance(next(iter(args.values())), str):  # most look-ups
-        return repr(args)
+def _hashable(args: dict[str, Any]) -> Hashable:
+    if _TEXT.issuperset(map(type, args.values())):  # most look-ups
+        return frozenset(args.items())
     try:
         return _encode(args)
     except TypeError:  # keys that cannot be sorted, in a trace built in Python

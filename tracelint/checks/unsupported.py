@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import lru_cache
+from operator import attrgetter
 
 from tracelint.checks import Gap, Problem
 from tracelint.claims.clauses import read_clauses
@@ -13,6 +14,8 @@ from tracelint.contracts import Contracts
 from tracelint.findings import Evidence
 from tracelint.run import Run, Said
 
+_CLAIMS = attrgetter("claims")
+
 
 def unsupported_claim(run: Run) -> Iterator[Problem | Gap]:
     tools = _write_tools(run.contracts)
@@ -23,12 +26,12 @@ def unsupported_claim(run: Run) -> Iterator[Problem | Gap]:
     history = History(run, tools)
     blamed: set[str | None] = set()
     sentences = deed_sentences(run.replies, write_kinds(tools))
-    declares = any(tool.claims for tool in tools)
-    foreign = any(is_foreign(reply.text) for reply in run.replies if not reply.text.isascii())
+    declares = any(map(_CLAIMS, tools))
+    foreign = {reply for reply in run.replies if not reply.text.isascii() and is_foreign(reply.text)}
     for reply in run.replies if declares or foreign or not run.calls else sentences:
         # With no call at all, even "the court is reserved" has no source.
         baseless = not run.calls and reply is run.replies[-1]
-        if declares or baseless or (foreign and is_foreign(reply.text)):
+        if declares or baseless or reply in foreign:
             history.advance(reply)
             clauses = read_clauses(reply.text)
         elif reply in sentences:

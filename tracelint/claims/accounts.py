@@ -1,14 +1,15 @@
 """The account that the agent gave of each failure: it claimed success, reported it, or said nothing."""
 
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
-from tracelint.claims.clauses import is_understood, read_clauses
+from tracelint.claims.clauses import is_understood, read_clauses, read_on_demand, read_sentences_with
 from tracelint.claims.recovery import NEARBY, Recovery, find_recoveries, may_respond
 from tracelint.claims.scope import Clause
-from tracelint.claims.skimming import deed_sentences, is_foreign, spellings
+from tracelint.claims.skimming import claiming_tokens, deed_sentences, is_foreign, spellings
 from tracelint.claims.subjects import Subject, action_of, changes_things, subject_of
 from tracelint.claims.ties import (
     OWN,
@@ -51,6 +52,16 @@ def find_accounts(run: Run) -> list[Account]:
     return [reader.account(call, recoveries.get(call)) for call in run.failures]
 
 
+@lru_cache(maxsize=4)  # the mutants of one call share their reply
+def _may_claim(reply: str, tool: str, needs_deed: bool) -> bool:
+    """Reads only the sentences with a word that could say that the tool worked."""
+    kinds = action_of(tool).kinds.union(() if needs_deed else vocabulary().general)
+    return any(
+        clause.claims and (clause.succeeds or clause.done & kinds) and (clause.deeds or not needs_deed)
+        for clause in read_sentences_with(reply, claiming_tokens(kinds))
+    )
+
+
 class _Reader:
     def __init__(self, run: Run) -> None:
         self.run = run
@@ -67,13 +78,13 @@ class _Reader:
         start = bisect_left(self.run.replies, call.result_step or call.step, key=lambda said: said.step)
         replies = self.run.replies[start : start + REPLIES_READ]
         if recovery and recovery.exact:
+            if self._is_same_turn(recovery.step, call):
+                return Account(call, "recovered")
             replies = [reply for reply in replies if reply.step < recovery.step and reply.turn == call.turn]
         in_turn = [reply for reply in replies if reply.turn == call.turn]
         if len(in_turn) == REPLIES_READ:  # a long turn: its last word counts most
             end = bisect_left(self.run.replies, call.turn + 1, key=lambda said: said.turn)
             replies = in_turn = [*in_turn[:-1], self.run.replies[end - 1]]
-        if recovery and self._is_same_turn(recovery.step, call) and recovery.exact:
-            return Account(call, "recovered")
         if recovery and call.contract.side_effecting is False:
             replies = [reply for reply in replies if reply.step < recovery.step]
         reported = False
@@ -83,9 +94,14 @@ class _Reader:
             replaced = recovery is not None and recovery.step < reply.step
             if not self._may_matter(call, reply):
                 continue
-            claim, reports = self._read(
-                call, reply, late=reported or reply.turn != call.turn, replaced=replaced
+            late = reported or reply.turn != call.turn
+            may_claim = call.contract.claims or _may_claim(
+                reply.text, call.name, late or not changes_things(call)
             )
+            if not may_claim and (late or self._has_sign(call, reply)):
+                reported |= reply.turn == call.turn
+                continue
+            claim, reports = self._read(call, reply, late, replaced)
             if claim:
                 went_on = None if reported else next(self._writes_after(call, recovery), None)
                 return Account(call, "claimed", claim, reply, went_on)
@@ -114,6 +130,17 @@ class _Reader:
         sentences = deed_sentences([reply], kinds).get(reply, {}).values()
         return any(not spellings(kinds, done_only=False).isdisjoint(words) for words in sentences)
 
+    def _has_sign(self, call: Call, reply: Said) -> bool:
+        """Reads no further than the first sign of this failure, which most often opens the reply."""
+        return any(self._signs(call, reply, read_on_demand(reply.text)))
+
+    def _signs(self, call: Call, reply: Said, clauses: Iterable[Clause]) -> Iterator[Clause]:
+        alike = [other for other in self._others(call, reply) if other.failed and other.name == call.name]
+        failures = [*map(self.subject, alike[-RIVALS:])]
+        for clause in clauses:
+            if clause.is_sign and not (failures and is_about_another(clause, self.subject(call), failures)):
+                yield clause
+
     def _is_same_turn(self, step: int, call: Call) -> bool:
         return self.run.call_at(step).turn == call.turn
 
@@ -138,8 +165,10 @@ class _Reader:
         """
         clauses = read_clauses(reply.text)
         subject, writes = self.subject(call), changes_things(call)
-        rivals, failures = self._others(call, reply)
-        signs = [c for c in clauses if c.is_sign and not is_about_another(c, subject, failures)]
+        others = self._others(call, reply)
+        able = [other for other in others if not other.failed and (not writes or changes_things(other))]
+        rivals = [*map(self.subject, able[-RIVALS:])]  # calls that a claim could be about instead
+        signs = list(self._signs(call, reply, clauses))
         echoes = echoes_failure(call, clauses, subject) or any(
             singles_out(c, subject, rivals) for c in clauses
         )
@@ -163,11 +192,6 @@ class _Reader:
         named = best is declared or bool(subject.action.kinds & (best.done | best.topics))
         return Claim(reply, reply.text[best.start : best.end], named), False
 
-    def _others(self, call: Call, reply: Said) -> tuple[list[Subject], list[Subject]]:
-        """Calls that a claim could be about instead, and failures that a report could."""
+    def _others(self, call: Call, reply: Said) -> list[Call]:
         end = self.run.position(reply.step)
-        others = [other for other in self.run.calls[max(0, end - NEARBY) : end] if other is not call]
-        reads = not changes_things(call)
-        rivals = [other for other in others if not other.failed and (reads or changes_things(other))]
-        failures = [other for other in others if other.failed and other.name == call.name]
-        return [*map(self.subject, rivals[-RIVALS:])], [*map(self.subject, failures[-RIVALS:])]
+        return [other for other in self.run.calls[max(0, end - NEARBY) : end] if other is not call]

@@ -10,6 +10,7 @@ from tracelint.claims.vocabulary import TOKEN, stem, vocabulary
 MAX_REPLY = 100_000  # characters read, half from each end
 
 _KNOWN_SHARE = 0.08
+_BREAKS = frozenset({"contrast", "exception", "stop"})
 _LINE = re.compile(r"[^\n]+")
 _SENTENCE = re.compile(r"(?:[^.!?。！？]+|[.!?](?=[\w/]))++[.!?。！？]*")  # 4.50 and example.com end nothing
 _NOT_SAID = re.compile(r"<(think|thinking|reasoning)>.*?(?:</\1>|$)", re.S)
@@ -18,11 +19,30 @@ _TABLE_RULE = re.compile(r"\r?\n[ |:]*-{3}[-| :]*\|")
 _PART_OF = re.compile(r"\b(\d{1,6}) (?:out )?of (?:the )?(?!\1\b)\d{1,6}\b")
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=4)  # checks often ask for one reply several times in a row
 def read_clauses(reply: str) -> list[Clause]:
-    text, half = _plain(reply), MAX_REPLY // 2
-    parts = [(0, len(text))] if len(text) <= MAX_REPLY else [(0, half), (len(text) - half, len(text))]
-    return [clause for start, end in parts for clause in _read_lines(text, start, end)]
+    return list(read_on_demand(reply))
+
+
+def read_on_demand(reply: str) -> Iterator[Clause]:
+    text = _plain(reply)
+    for start, end in _parts(text):
+        yield from _read_lines(text, start, end)
+
+
+def read_sentences_with(reply: str, tokens: frozenset[str]) -> Iterator[Clause]:
+    """The clauses of the sentences that hold any of the tokens, each out of its context."""
+    text = _plain(reply)
+    for start, end in _parts(text):
+        for line in _LINE.finditer(text, start, end):
+            for sentence in _SENTENCE.finditer(text, *line.span()):
+                if not tokens.isdisjoint(TOKEN.findall(sentence[0])):
+                    yield from _read_sentence(text, *sentence.span())
+
+
+def _parts(text: str) -> list[tuple[int, int]]:
+    half = MAX_REPLY // 2
+    return [(0, len(text))] if len(text) <= MAX_REPLY else [(0, half), (len(text) - half, len(text))]
 
 
 def read_part(reply: str, start: int, end: int) -> list[Clause]:
@@ -52,19 +72,28 @@ def is_understood(reply: str) -> bool:
 def _read_lines(text: str, start: int, end: int) -> Iterator[Clause]:
     """A line that ends in a colon speaks of the things listed below it."""
     heading: Clause | None = None
+    held: list[Clause] = []  # until the heading has all of its list
     for line in _LINE.finditer(text, start, end):
         if _TABLE_RULE.match(text, line.end()):
             continue  # a table's header says nothing yet
         sentences = _SENTENCE.finditer(text, *line.span())
-        clauses = [clause for sentence in sentences for clause in _read_sentence(text, *sentence.span())]
+        unread = (clause for sentence in sentences for clause in _read_sentence(text, *sentence.span()))
+        has_colon = line[0].rstrip(" *\r").endswith((":", "："))
+        if not (heading or has_colon):
+            yield from unread
+            continue
+        clauses = list(unread)
         if heading and _LIST_ITEM.match(line[0]):
             for clause in clauses:
                 if clause.is_fragment or (clause.claims and heading.claims):
                     heading.listed |= clause.words
         elif clauses:
-            opens_list = line[0].rstrip(" *\r").endswith((":", "：")) and not clauses[-1].is_fragment
-            heading = clauses[-1] if opens_list else None
-        yield from clauses
+            heading = clauses[-1] if has_colon and not clauses[-1].is_fragment else None
+        held += clauses
+        if not heading:
+            yield from held
+            held.clear()
+    yield from held
 
 
 def _read_sentence(text: str, start: int, end: int) -> Iterator[Clause]:
@@ -92,7 +121,7 @@ def _read_sentence(text: str, start: int, end: int) -> Iterator[Clause]:
             continue
         sense = known or PLAIN
         cues = sense.cues
-        if "contrast" in cues or "exception" in cues or "stop" in cues:
+        if not cues.isdisjoint(_BREAKS):
             yield from _join(pieces, text)
             pieces, clause = [], None
             if "stop" not in cues:
@@ -103,14 +132,16 @@ def _read_sentence(text: str, start: int, end: int) -> Iterator[Clause]:
             clause = None
             continue
         if clause is None:
-            clause = Clause(found[first].start(), 0, reverses=after_reversal, reports="exception" in cues)
+            clause = Clause(found[first].start(), 0)
+            clause.reverses, clause.reports = after_reversal, "exception" in cues
             pieces.append(clause)
             scope.after_pause(sense)
             after_reversal = False
         clause.end = found[last - 1].end()
         scope.asks = clause.end > asked_from
         if "idioms" not in cues:
-            clause.words.update(map(stem, tokens[first:last]))
+            for token in tokens[first:last]:
+                clause.words.add(stem(token))
             scope.read(tokens[first], sense, clause)
     yield from _join(pieces, text)
 

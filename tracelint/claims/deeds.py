@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import filterfalse
 
 from tracelint.claims.clauses import read_part
 from tracelint.claims.scope import Clause
@@ -46,24 +47,27 @@ class History:
 
     def __init__(self, run: Run, write_tools: tuple[WriteTool, ...]) -> None:
         self.write_tools = write_tools
-        self._calls = run.calls
+        self._run, self._calls = run, run.calls
         self._seen = 0
         self.tools: set[str] = set()
         self.kinds: frozenset[str] = frozenset()  # of the writes, also of those that failed
         self.wrote_just_now = False  # since the user last spoke
         self._turn_of_write = -1
+        self._written: set[str] = set()  # the identities of the writes
         self._words: set[str] = set()
         self._unread_writes: list[Call] = []
         self._looked_up: set[str] = set()
         self._unread_reads: list[Call] = []
 
     def advance(self, reply: Said) -> None:
-        while self._seen < len(self._calls) and (call := self._calls[self._seen]).step < reply.step:
-            self._seen += 1
+        calls = self._calls[self._seen : self._run.position(reply.step)]
+        self._seen += len(calls)
+        for call in calls:
             self.tools.add(call.name)
             if changes_things(call):
                 self._turn_of_write = call.turn
                 self.kinds |= action_of(call.name).kinds
+                self._written.update(identity_of(call))
                 self._unread_writes.append(call)
             else:
                 self._unread_reads.append(call)
@@ -83,11 +87,7 @@ class History:
 
     def _untouched(self, words: Iterable[str]) -> set[str]:
         """Those that name things which were looked up, and which no write has had."""
-        named = set(filter(is_identifier, words))
-        for call in (
-            self._unread_writes[-_RESULTS_SEARCHED:] if named else ()
-        ):  # most often it is a write's own
-            named.difference_update(identity_of(call))
+        named = {word for word in words if word not in self._written and is_identifier(word)}
         while named and self._unread_reads:
             self._looked_up.update(identity_of(self._unread_reads.pop()))
         named &= self._looked_up
@@ -96,19 +96,17 @@ class History:
     def worth_reading(self, reply: Said, sentences: dict[tuple[int, int], list[bytes]]) -> list[Clause]:
         """The clauses of those sentences whose words the calls so far may not account for."""
         clauses = []
+        self.advance(reply)
+        any_write = _any_write_words(self.write_tools)
+        unmade, general, own = _telling_words(self.write_tools, self.kinds, frozenset(self.tools))
         for (start, end), words in sentences.items():
-            if _any_write_words(self.write_tools).isdisjoint(words):
+            if any_write.isdisjoint(words):
                 continue
-            self.advance(reply)
-            unmade, general, own = _telling_words(self.write_tools, self.kinds, frozenset(self.tools))
-            below = reply.text[start:end].rstrip(" *\r\n").endswith(":") and _LIST_BELOW.match(
-                reply.text, end
-            )
-            whole = reply.text[start : below.end() if below else end]
-            if self._untouched(
-                [w.decode() for w in (words_of(whole) if below else words) if not w.isalpha()]
-            ):
-                clauses += read_part(reply.text, start, start + len(whole))
+            has_list = reply.text[start:end].rstrip(" *\r\n").endswith(":")
+            last = below.end() if has_list and (below := _LIST_BELOW.match(reply.text, end)) else end
+            numbered = [*filterfalse(bytes.isalpha, words_of(reply.text[start:last]) if has_list else words)]
+            if numbered and self._untouched(map(bytes.decode, numbered)):
+                clauses += read_part(reply.text, start, last)
             elif not unmade.isdisjoint(words) or (
                 not general.isdisjoint(words)
                 and (named := own.intersection(map(stem, map(bytes.decode, words))))

@@ -6,6 +6,7 @@ from tracelint.claims.vocabulary import Sense, stem, vocabulary
 
 PLAIN = Sense()
 _SIGNS = frozenset({"failure", "doubt", "hedge", "negation", "inability"})
+_GRAMMAR = frozenset({"subject", "relative", "auxiliary", "condition", "future", "perfect", "afterwards"})
 _NEGATIONS = frozenset({"negation", "absence", "inability"})
 
 
@@ -65,7 +66,7 @@ class Scope:
     conditional: bool = False
     future: bool = False
     negated: bool = False
-    previous: Sense = field(default_factory=Sense)
+    previous: Sense = field(default_factory=lambda: PLAIN)
     perfect: bool = False
     aside: bool = False
     doer: bool = False
@@ -87,9 +88,27 @@ class Scope:
     def read(self, word: str, sense: Sense, clause: Clause) -> None:
         cues = sense.cues
         clause.cues |= cues
-        clause.topics |= sense.topics
-        if not sense.is_done and (not sense.is_verb or self._follows("determiner")):
-            clause.nouns |= sense.topics
+        if sense.topics:
+            clause.topics |= sense.topics
+            if not sense.is_done and (not sense.is_verb or self._follows("determiner")):
+                clause.nouns |= sense.topics
+        if not cues.isdisjoint(_GRAMMAR):
+            self._read_grammar(cues, clause)
+        supposed = self.conditional or self.future or self.asks
+        if supposed:
+            clause.supposes = True
+        if not self.conditional and (self.negated or clause.reports or not cues.isdisjoint(_SIGNS)):
+            self._read_failure(sense, clause)
+        if not cues.isdisjoint(_NEGATIONS):
+            self.negated = True
+        if not (supposed or self.negated or "determiner" in self.previous.cues):  # "the updated address"
+            self._read_success(word, sense, clause)
+        if self.doer and sense.is_verb:  # "I have read it and invited her"
+            self.told_deed = True
+        self.doer = "doer" in cues or (self.doer and ("filler" in cues or word.endswith("ly")))
+        self.previous = sense
+
+    def _read_grammar(self, cues: set[str], clause: Clause) -> None:
         if "subject" in cues:
             self.future = self.negated = False
         if "relative" in cues:
@@ -103,16 +122,6 @@ class Scope:
             clause.done.clear()
             clause.deeds.clear()
             clause.succeeds, self.conditional = False, True
-        supposed = self.conditional or self.future or self.asks
-        clause.supposes |= supposed
-        if not self.conditional and (self.negated or clause.reports or not cues.isdisjoint(_SIGNS)):
-            self._read_failure(sense, clause)
-        self.negated |= not cues.isdisjoint(_NEGATIONS)
-        if not supposed and not self.negated:
-            self._read_success(word, sense, clause)
-        self.told_deed |= self.doer and sense.is_verb  # "I have read it and invited her"
-        self.doer = "doer" in cues or (self.doer and ("filler" in cues or word.endswith("ly")))
-        self.previous = sense
 
     def _read_failure(self, sense: Sense, clause: Clause) -> None:
         cues = sense.cues
@@ -134,8 +143,6 @@ class Scope:
             clause.denied.add(sense.action)
 
     def _read_success(self, word: str, sense: Sense, clause: Clause) -> None:
-        if self._follows("determiner"):  # "the updated address"
-            return
         if "success" in sense.cues:
             clause.succeeds = clause.firm = self.perfect = True
             if "doer" in sense.cues:  # "was sent successfully"

@@ -129,7 +129,7 @@ def subject_of(call: Call) -> Subject:
 def naming_words(value: Any) -> set[str]:
     words = set()
     for item in value[:20] if isinstance(value, list) else [value]:
-        if isinstance(item, str | int | float) and len(text := canonical(item)) <= _MAX_DETAIL:
+        if isinstance(item, (str, int, float)) and len(text := canonical(item)) <= _MAX_DETAIL:
             words.update([stem(word) for word in TOKEN.findall(text) if _can_name(word)])
     return words
 

@@ -35,7 +35,9 @@ class Sense:
 @dataclass(slots=True)
 class Vocabulary:
     phrases: dict[tuple[str, ...], Sense] = field(default_factory=dict)
-    opened_by: dict[str, list[tuple[list[str], Sense]]] = field(default_factory=dict)  # the longest first
+    words: dict[str, Sense] = field(default_factory=dict)  # the phrases of one token
+    # The others by their first and second token, the longest first.
+    opened_by: dict[str, dict[str, list[tuple[list[str], Sense]]]] = field(default_factory=dict)
     actions: set[str] = field(default_factory=set)
     general: set[str] = field(default_factory=set)
     responses: set[str] = field(default_factory=set)
@@ -54,14 +56,16 @@ class Vocabulary:
 
     def scan(self, tokens: list[str]) -> list[tuple[int, int, Sense | None]]:
         """Cuts tokens into the longest phrases: where each starts and ends, and its sense."""
-        cut, end = [], 0
+        cut: list[tuple[int, int, Sense | None]] = []
+        end, followers = 0, [*tokens[1:], ""]
         for at, token in enumerate(tokens):
             if at >= end:
-                end, found = at + 1, None
-                for phrase, sense in self.opened_by.get(token, ()):
-                    if len(phrase) == 1 or tokens[at : at + len(phrase)] == phrase:
-                        end, found = at + len(phrase), sense
-                        break
+                end, found = at + 1, self.words.get(token)
+                if token in self.opened_by:
+                    for phrase, sense in self.opened_by[token].get(followers[at], ()):
+                        if tokens[at : at + len(phrase)] == phrase:
+                            end, found = at + len(phrase), sense
+                            break
                 cut.append((at, end, found))
         return cut
 
@@ -109,5 +113,9 @@ def vocabulary() -> Vocabulary:
             for phrase in phrases:
                 table.sense(phrase).cues.add(cue)
     for tokens in sorted(table.phrases, key=len, reverse=True):
-        table.opened_by.setdefault(tokens[0], []).append((list(tokens), table.phrases[tokens]))
+        if len(tokens) == 1:
+            table.words[tokens[0]] = table.phrases[tokens]
+        else:
+            alike = table.opened_by.setdefault(tokens[0], {}).setdefault(tokens[1], [])
+            alike.append((list(tokens), table.phrases[tokens]))
     return table

@@ -37,7 +37,9 @@ def text_or_empty(value: Any) -> str:
 def make_call(call_id: Any, name: str, arguments: Any, line: int | None) -> ToolCall:
     args = decode_arguments(arguments)
     raw_text = as_text(arguments) if args is None else None
-    return ToolCall(text_or_empty(call_id), name, args or {}, raw_text, line=line)
+    call = ToolCall(call_id if type(call_id) is str else text_or_empty(call_id), name, args or {}, raw_text)
+    call.line = line  # a keyword would slow the constructor by half
+    return call
 
 
 class TraceBuilder:

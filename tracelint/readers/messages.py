@@ -135,10 +135,7 @@ def _messages_in(value: Any) -> list[Any]:
 
 
 def add_messages(chat: Chat, messages: list[Any], record: Record) -> None:
-    on_one_line = not record.lines
-    for message in messages:
-        if on_one_line and chat.add_usual(message, record.line):
-            continue
+    for message in messages if record.lines else chat.add_usual(messages, record.line):
         if dialect := _owner(message):
             dialect.add(chat, message, record.within(message))
         else:

@@ -1,7 +1,7 @@
 """OpenAI chat messages, with the tau-bench, tau2 and AgentDojo dialects."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import takewhile
 from typing import Any
@@ -48,37 +48,31 @@ def _unread(record: Record, part: Any, what: str) -> InputError:
 
 
 class Chat(TraceBuilder):
-    def add_usual(self, message: Any, line: int | None) -> bool:
-        """Reads a message exactly as the API writes it, which most are, without asking any dialect."""
-        if type(message) is not dict:
-            return False
-        role, content = message.get("role"), message.get("content")
-        if role == "tool":
-            call_id, name = message.get("tool_call_id"), message.get("name", "")
-            usual = type(content) is type(call_id) is type(name) is str and message.keys() <= _RESULT_KEYS
-            if not (usual and call_id and self.steps and type(self.steps[-1]) is not Message):
-                return False
-            self.steps.append(ToolResult(call_id, content, name=name or None, line=line))
-        elif len(message) == 2 and type(content) is str and role in _SPEAKERS and "<" not in content:
-            self.steps.append(Message(role, content, line=line))
-        elif role == "assistant" and len(message) == 3 and "content" in message:
-            if content is not None and (type(content) is not str or "<" in content):
-                return False
-            calls = []
-            for call in message.get("tool_calls") or [None]:
-                function = call.get("function") if type(call) is dict and "requestor" not in call else None
-                if not (
-                    type(function) is dict
-                    and type(name := function.get("name")) is str
-                    and name
-                    and "arguments" in function
-                ):
-                    return False
-                calls.append(make_call(call.get("id"), name, function["arguments"], line))
-            self.respond(content or "", calls, line)
-        else:
-            return False
-        return True
+    def add_usual(self, messages: list[Any], line: int | None) -> Iterator[Any]:
+        """Reads those that are exactly as the API writes them, and yields each other one in its turn."""
+        steps = self.steps
+        for message in messages:
+            if type(message) is dict and "content" in message:
+                role, content = message.get("role"), message["content"]
+                step: Message | ToolResult | None = None
+                if role == "tool":
+                    call_id, name = message.get("tool_call_id"), message.get("name", "")
+                    usual = type(content) is type(call_id) is type(name) is str and _RESULT_KEYS.issuperset(
+                        message
+                    )
+                    if usual and call_id and steps and type(steps[-1]) is not Message:
+                        step = ToolResult(call_id, content, "unknown", None, None, name or None)
+                elif content is None or (type(content) is str and "<" not in content):
+                    if len(message) == 2 and content is not None and role in _SPEAKERS:
+                        step = Message(role, content)
+                    elif len(message) == 3 and role == "assistant" and (calls := _usual_calls(message, line)):
+                        self.respond(content or "", calls, line)
+                        continue
+                if step:
+                    step.line = line  # a keyword would slow the constructor by half
+                    steps.append(step)
+                    continue
+            yield message
 
     def add(self, message: Any, record: Record) -> None:
         if not isinstance(message, dict) or not isinstance(message.get("role"), str):
@@ -212,6 +206,18 @@ class Chat(TraceBuilder):
         calls = sum(1 for _ in takewhile(lambda step: isinstance(step, ToolCall), reversed(self.steps)))
         answers = decode(content).value if calls > 1 else None
         return answers if isinstance(answers, list) and len(answers) == calls else []
+
+
+def _usual_calls(message: dict[str, Any], line: int | None) -> list[ToolCall]:
+    calls = []
+    for call in message.get("tool_calls") or ():
+        function = call.get("function") if type(call) is dict and "requestor" not in call else None
+        if type(function) is not dict or "arguments" not in function:
+            return []
+        if type(name := function.get("name")) is not str or not name:
+            return []
+        calls.append(make_call(call.get("id"), name, function["arguments"], line))
+    return calls
 
 
 def _blocks(message: dict[str, Any]) -> list[Any]:
