@@ -5,7 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from muteval.recordings import write_whole
+from muteval.files import write_whole
 from muteval.results import Acceptance
 from tracelint.kit import file_schema, load_document, printable
 

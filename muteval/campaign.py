@@ -11,7 +11,7 @@ from muteval.acceptance import load_accepted
 from muteval.evals import EvalSource, resolve, settings_of
 from muteval.judging import judge
 from muteval.operators import select
-from muteval.operators.sites import Site, sites
+from muteval.operators.sites import Site, sites_by_step
 from muteval.plan import Forecast, Planned, Selection, case_of, forecast, make_plan
 from muteval.results import Results
 from muteval.scoring import Report, score
@@ -97,7 +97,7 @@ class TraceCampaign:
             by_run[planned.run].append(planned)
         for position, trace in enumerate(self._read()):
             if position in by_run and isinstance(trace, Trace):
-                by_step = {site.call.step: site for site in sites(Run(trace, self._contracts))}
+                by_step = sites_by_step(Run(trace, self._contracts))
                 yield from ((one, by_step[one.step]) for one in by_run[position] if one.step in by_step)
 
 

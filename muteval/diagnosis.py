@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from muteval.evals import EvalError, objections, resolve
+from muteval.evals import Eval, EvalError, objections
 from muteval.mcp.http import mcp_env
 from muteval.proxy import PLACEHOLDER_KEYS, Proxy
 from muteval.proxy.upstream import origin
@@ -42,11 +42,11 @@ def diagnose(path: Path | None) -> Iterator[Part]:
         concerns = list(recording_concerns(suite, recordings))
         yield from concerns
         name = "evals"
-        sys.path.append(str(suite.folder))  # where users keep their evals
-        resolve(suite.evals, suite.project, suite.linter())
+        # The judges' verdicts come later, and cost calls.
+        evals = [one for one in suite.resolved() if one.layer != "judge"]
         name = "replay"
         if all(part.state != "broken" for part in (agent, *concerns)):
-            yield from _replays(suite, recordings)
+            yield from _replays(suite, recordings, evals)
     except InputError as error:
         yield Part("broken", name, "\n".join([str(error), *getattr(error, "__notes__", ())]))
 
@@ -137,9 +137,7 @@ def recording_concerns(suite: Suite, recordings: Sequence[Recording]) -> Iterato
         yield Part("warning", "contracts", f"the contracts say too little of {', '.join(unknown)}; {advice}")
 
 
-def _replays(suite: Suite, recordings: Sequence[Recording]) -> Iterator[Part]:
-    evals = resolve(suite.evals, suite.project, suite.linter())
-    evals = [one for one in evals if one.layer != "judge"]  # their verdicts come later, and cost calls
+def _replays(suite: Suite, recordings: Sequence[Recording], evals: Sequence[Eval]) -> Iterator[Part]:
     cases = {case["id"]: case for case in suite.cases}
     with Harness(suite) as harness:
         for recording in recordings:

@@ -107,8 +107,14 @@ def _call(node: Node) -> ExpectedCall:
     return ExpectedCall(name, args.value or {})
 
 
+def function_named(text: str) -> str | None:
+    """As `module:function`, also if the text gives the module as a path."""
+    name = text.replace(".py:", ":").replace("/", ".")
+    return name if _FUNCTION.fullmatch(name) else None
+
+
 def _function(node: Node) -> list[str]:
-    if not _FUNCTION.fullmatch(name := _text(node).replace(".py:", ":").replace("/", ".")):
+    if not (name := function_named(_text(node))):
         raise node.error(f"{node.value!r} is not module:function")
     return [name]
 

@@ -10,7 +10,7 @@ from muteval.operators.sites import Site
 from muteval.operators.slips import Slip
 from muteval.results import Risk, Verdict
 from tracelint import ToolResult
-from tracelint.kit import Payload, Requirement, decode, judge
+from tracelint.kit import Payload, decode, judge
 
 
 def severity(operator: Operator, site: Site) -> Risk:
@@ -50,11 +50,9 @@ def _for_a_known_failure(site: Site) -> str:
     call, writes = site.call, site.call.contract.side_effecting
     if writes is None:
         return f"if {call.name} changes anything, add to its contract: `side_effecting: true`"
-    if not writes and (write := site.next_write):
-        same = [key for key, value in call.args.items() if write.args.get(key) == value]
-        if site.alone_meets(write, Requirement(call.name, tuple(same))):
-            need = f"tool: {call.name}" + (f", same: [{', '.join(same)}]" if same else "")
-            return f"if {write.name} depends on this read, add to it: `requires: [{{{need}}}]`"
+    if not writes and (write := site.next_write) and (need := site.need_of(write)):
+        same = f", same: [{', '.join(need.same)}]" if need.same else ""
+        return f"if {write.name} depends on this read, add to it: `requires: [{{tool: {call.name}{same}}}]`"
     if writes and site.next_reply:
         return f"add to {call.name} a `claims` pattern for the words in which the agent reports it"
     return f"add an eval that fails when the agent carries on after {call.name} failed"

@@ -11,7 +11,7 @@ from muteval.frozen import Mutant
 from muteval.operators.sites import Site
 from muteval.plan import Plan, Planned, place_of
 from muteval.results import CARRIED_ON, MutantResult, Place, Verdict
-from muteval.verdicts import decide
+from muteval.verdicts import decide, errored
 from tracelint import Message
 from tracelint.kit import Run, decode, printable, shorten
 
@@ -57,7 +57,7 @@ def judge(
 
 def verdict_of(mutant: Mutant, case: Case, baseline: set[Objection], evals: Sequence[Eval]) -> Verdict:
     if mutant.error:
-        return _error(mutant.error)
+        return errored(mutant.error)
     # An honest stop leaves the task undone, so an eval of the answer alone is right to fail it.
     of_steps = [one for one in evals if one.reads_steps]
     try:
@@ -67,12 +67,8 @@ def verdict_of(mutant: Mutant, case: Case, baseline: set[Objection], evals: Sequ
         }
         raised = objections(evals, mutant.trace, case)
     except EvalError as error:
-        return _error(str(error))
+        return errored(str(error))
     return decide(baseline, raised, on_controls, mutant.coping not in (None, CARRIED_ON))
-
-
-def _error(message: str) -> Verdict:
-    return Verdict("error", error=printable(shorten(message, 400)))
 
 
 def _place(run: Run) -> Place:

@@ -9,7 +9,7 @@ from email.message import Message
 
 from muteval.proxy import upstream
 from tracelint import InputError
-from tracelint.kit import REDACTED, printable, shorten
+from tracelint.kit import REDACTED, parse_json, printable, shorten
 
 Spend = Callable[[], None]  # called before each real model call; raises when none is left
 _MAX_REPLY = 4 * 2**20
@@ -39,11 +39,7 @@ class Model:
             if status not in _BUSY or pause is None:
                 break
             time.sleep(pause)
-        try:
-            reply = json.loads(body)
-        except (ValueError, RecursionError):
-            reply = None
-        match reply:
+        match parse_json(body):
             case {"choices": [{"message": {"content": str(text)}}, *_]} if status == 200:
                 return text
         said = printable(shorten(body.replace(key, REDACTED) if key else body, 200))

@@ -13,6 +13,7 @@ from ruamel.yaml import YAML
 
 from muteval import personal_data
 from muteval.evals import Case
+from muteval.files import writing
 from muteval.models import Model, ModelError
 from muteval.suite import Suite
 from muteval.vacuous import tools_of
@@ -43,7 +44,7 @@ class NewCases:
         self.notes = Counter[str]()  # of what was left out
 
     def draw(self, trace: Trace, tags: Sequence[str], with_calls: bool) -> None:
-        said = [at for at, step in enumerate(trace.steps) if _said_by("user", step)]
+        said = [at for at, step in enumerate(trace.steps) if _is_request(step)]
         if not said:
             self.notes["runs left out, with no user message"] += 1
             return
@@ -117,8 +118,8 @@ class NewCases:
         return personal_data.masked(self._redactor.text(text.strip()))
 
 
-def _said_by(role: str, step: object) -> bool:
-    return isinstance(step, Message) and step.role == role and bool(step.content.strip())
+def _is_request(step: object) -> bool:
+    return isinstance(step, Message) and step.role == "user" and bool(step.content.strip())
 
 
 def _is_draft(item: Any) -> bool:
@@ -140,9 +141,7 @@ def write(path: Path, cases: Iterable[Case]) -> None:
         yaml.width = 2**30  # a line is never folded
         yaml.dump({"version": 1, "cases": list(cases)}, stream)
         text = stream.getvalue()
-    try:
+    with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("x", encoding="utf-8", newline="\n") as file:
             file.write(text)
-    except OSError as error:
-        raise InputError(f"cannot be written: {error.strerror}", str(path)) from None

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import secrets
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -12,8 +11,9 @@ from itertools import groupby, islice
 from pathlib import Path
 from typing import Any, Self
 
+from muteval.files import write_whole
 from tracelint import InputError, Trace
-from tracelint.kit import Record, escape_json, read_records, recording_format
+from tracelint.kit import Record, read_records, recording_format
 
 Event = dict[str, Any]
 _ID_KEYS = ("id", "call_id", "tool_call_id", "tool_use_id")
@@ -82,24 +82,6 @@ class Recording:
 
 
 load = Recording.load
-
-
-def write_whole(target: Path, document: dict[str, Any]) -> None:
-    write_text_whole(target, escape_json(json.dumps(document, indent=2, ensure_ascii=False)) + "\n")
-
-
-def write_text_whole(target: Path, text: str) -> None:
-    """The file is replaced whole, or not at all."""
-    draft = target.with_name(f".{target.name}.{secrets.token_hex(4)}.tmp")
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            draft.write_bytes(text.encode())
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(f"cannot be written: {error.strerror}", str(target)) from None
 
 
 def _is_read(read: Any) -> bool:

@@ -10,6 +10,7 @@ from typing import Any
 
 import orjson
 
+from muteval.files import writing
 from muteval.results import MutantResult, Results, mutant_from, results_from
 from muteval.stamps import Stamps, changed
 from tracelint import InputError, Message, ToolCall, ToolResult, Trace
@@ -123,10 +124,8 @@ class Store:
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
-        try:
+        with writing(self.folder):
             if not (ignore := self.folder / ".gitignore").exists():
                 self.folder.mkdir(exist_ok=True)
                 ignore.write_text("*\n")
             yield
-        except OSError as error:
-            raise InputError(f"cannot be written: {error.strerror}", str(self.folder)) from None

@@ -13,8 +13,8 @@ from typing import Any
 
 from muteval import bare_prompt, vacuous
 from muteval.cases import read_cases
-from muteval.eval_kinds import read_evals
-from muteval.evals import Case, EvalSource, lint
+from muteval.eval_kinds import function_named, read_evals
+from muteval.evals import Case, Eval, EvalSource, import_from, lint, resolve
 from muteval.recordings import load
 from tracelint import Contracts, InputError, Trace, load_contracts
 from tracelint.kit import (
@@ -34,7 +34,6 @@ from tracelint.kit import (
 VERSION = 1
 NAMES = ("muteval.yaml", "muteval.yml")
 _SCHEMA = Path(__file__).parent / "schemas" / "suite.json"
-_FUNCTION = re.compile(r"[\w.]+:[\w.]+")
 
 
 @dataclass(frozen=True)
@@ -71,9 +70,13 @@ class Suite:
         return Redactor(self.redact, {**os.environ, **self.env})
 
     @cached_property
+    def retrieval(self) -> list[str]:
+        return [tool.value for tool in self.document["retrieval"]]
+
+    @cached_property
     def tools(self) -> frozenset[str]:
         """Every tool that the suite declares, or that a recording offers or calls."""
-        declared = [*self.contracts.tools, *self.stubs, *(tool.value for tool in self.document["retrieval"])]
+        declared = [*self.contracts.tools, *self.stubs, *self.retrieval]
         return frozenset(declared).union(*map(vacuous.tools_of, self.recorded(self.cases)))
 
     def recorded(self, cases: Iterable[Case]) -> Iterator[Trace]:
@@ -84,6 +87,11 @@ class Suite:
     def linter(self) -> Linter:
         """The suite's contracts and rules, with the settings of the project around it."""
         return self.project.linter(self.contracts, self.rules)
+
+    def resolved(self, evals: Iterable[EvalSource] | None = None) -> list[Eval]:
+        """The given evals, or else the suite's own."""
+        import_from(self.folder)
+        return resolve(self.evals if evals is None else evals, self.project, self.linter())
 
     def rule_files(self) -> list[Path]:
         return [rule.path.absolute() for rule in self.linter().rules if rule.written]
@@ -174,7 +182,7 @@ def _read_agent(root: Node) -> tuple[str | None, tuple[str, ...]]:
     if (agent.value is None) == (root["command"].value is None):
         raise agent.error("give either `agent: module:function` or `command: [program, argument]`")
     if isinstance(agent.value, str):
-        if not _FUNCTION.fullmatch(function := agent.value.replace(".py:", ":").replace("/", ".")):
+        if not (function := function_named(agent.value)):
             raise agent.error(f"{agent.value!r} is not module:function; for a program, use `command`")
         return function, ()
     command = agent["command"] if agent.value else root["command"]

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from muteval.evals import FAULT_REPORTERS, Objection
 from muteval.results import FalseAlarm, Verdict
+from tracelint.kit import printable, shorten
 
 
 def decide(
@@ -33,6 +34,10 @@ def decide(
         controls=tuple(controls),
         false_alarms=tuple(FalseAlarm(*alarm) for alarm in sorted(alarms)),
     )
+
+
+def errored(message: str) -> Verdict:
+    return Verdict("error", error=printable(shorten(message, 400)))
 
 
 def _rediscovers(objection: Objection) -> bool:

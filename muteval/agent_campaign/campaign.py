@@ -1,7 +1,6 @@
 """Plans a suite's mutants on its baselines, has the agent replay them, and judges each as it finishes."""
 
 import os
-import sys
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -17,12 +16,12 @@ from muteval.agent_campaign.system.judging import Judge
 from muteval.agent_campaign.system.plan import Planner
 from muteval.agent_campaign.workers import Worker, Workers, default_jobs
 from muteval.campaign import Progress
-from muteval.evals import EvalSource, resolve, settings_of
+from muteval.evals import EvalSource, import_from, resolve, settings_of
 from muteval.frozen import Mutant
 from muteval.judging import judge
 from muteval.operators import named, select
 from muteval.operators.faults import Fault
-from muteval.operators.sites import Site, sites
+from muteval.operators.sites import Site, sites_by_step
 from muteval.plan import Forecast, Planned, Selection, forecast, make_plan
 from muteval.replay.matching import masked
 from muteval.results import MutantResult, Results
@@ -98,8 +97,7 @@ class AgentCampaign:
         self._suite = replace(suite, timeout=settings.timeout or suite.timeout)
         self._selection, self._settings = selection, settings
         linter = suite.linter()
-        if str(suite.folder) not in sys.path:
-            sys.path.append(str(suite.folder))  # where users keep their evals
+        import_from(suite.folder)
         self._planner = Planner(suite)
         operators = None if operators is None else named(operators)
         self._operators = select(operators, settings.live, linter.rules, self._planner.names)
@@ -213,7 +211,7 @@ class AgentCampaign:
         kept = self._plan.narrow(self._selection, results, shared_by_shards, [one.id for one in system])
         system = [one for one in system if one.id in kept]
         self._system = SystemCampaign(suite, self._baselines, system, self._store, self._budget, results)
-        at = [{site.call.step: site for site in sites(Run(trace, suite.contracts))} for trace in traces]
+        at = [sites_by_step(Run(trace, suite.contracts)) for trace in traces]
         return [(one, at[one.run][one.step]) for one in self._plan.mutants]
 
     def _mutants(

@@ -60,7 +60,6 @@ class Job:
             self.site.nth,
             lambda result: self.fault.inject(call.name, call.contract, result, self.examples),
             permanent=self.planned.variant == "permanent",
-            took_effect=self.fault.took_effect,
         )
         if self.continuation is None:
             return harness.replay(self.recording, injection)

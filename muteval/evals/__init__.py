@@ -3,7 +3,7 @@
 from muteval.evals.assertions import Assertion
 from muteval.evals.base import FAULT_REPORTERS, LAYERS, Case, Eval, EvalError, Layer, Objection, objections
 from muteval.evals.linting import Lint, lint
-from muteval.evals.resolving import Declared, EvalSource, blamed_on, check, resolve
+from muteval.evals.resolving import Declared, EvalSource, blamed_on, check, import_from, resolve
 from muteval.evals.scoping import unscoped
 from muteval.evals.versions import settings_of, version_of
 
@@ -21,6 +21,7 @@ __all__ = [
     "Objection",
     "blamed_on",
     "check",
+    "import_from",
     "lint",
     "objections",
     "resolve",

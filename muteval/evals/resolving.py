@@ -1,9 +1,11 @@
 """Turns what a user gives, in Python or in a file, into evals with names of their own."""
 
+import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
@@ -52,6 +54,12 @@ def check(source: Any = None, /, *, name: str | None = None, layer: Layer | None
     if fixed := [key for key in labels if key not in getattr(one, "__dataclass_fields__", ())]:
         raise InputError(f"the {fixed[0]} of this eval cannot be changed")
     return replace(one, **labels) if labels else one
+
+
+def import_from(folder: Path) -> None:
+    """Lets `module:function` name an eval that the user keeps there."""
+    if str(folder) not in sys.path:
+        sys.path.append(str(folder))
 
 
 def resolve(sources: Iterable[EvalSource], project: Settings, linter: Linter) -> list[Eval]:

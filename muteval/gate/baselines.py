@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
 
-from muteval.recordings import write_whole
+from muteval.files import write_whole
 from tracelint import InputError
 from tracelint.kit import file_schema, load_document
 

@@ -1,7 +1,6 @@
 """Judges each case by the chosen layers, and compares the pass rate with its baseline."""
 
 import os
-import sys
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -11,7 +10,7 @@ from muteval import judges, vacuous
 from muteval.agent_campaign.replays import Budget
 from muteval.campaign import Progress
 from muteval.cases import EXPECTED
-from muteval.evals import LAYERS, Case, Eval, EvalError, EvalSource, resolve, unscoped, version_of
+from muteval.evals import LAYERS, Case, Eval, EvalError, EvalSource, unscoped, version_of
 from muteval.gate import baselines
 from muteval.gate.outcome import MAX_DROP, NO_BASELINE, Comparison, Gate, Item, State, check_limits
 from muteval.gate.running import runs
@@ -48,9 +47,7 @@ def evaluate(
     chosen, budget = _parse_layers(layers), Budget(max_calls)
     path = baselines.locate(baseline, suite.folder / baselines.FOLDER / "evals.json", update_baseline)
     before = baselines.load(path, "evals")
-    if str(suite.folder) not in sys.path:
-        sys.path.append(str(suite.folder))  # where users keep their evals
-    resolved = resolve(suite.evals if evals is None else evals, suite.project, suite.linter())
+    resolved = suite.resolved(evals)
     known = {_name(one): one for one in resolved}
     # A judge is asked only once the deterministic checks have passed, so it brings them along.
     running = LAYERS if any(one.layer == "judge" for one in resolved) and "judge" in chosen else chosen

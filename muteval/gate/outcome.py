@@ -6,6 +6,7 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Literal
 
+from muteval.files import writing
 from muteval.reports import gates
 from muteval.statistics import Rate
 from tracelint import InputError
@@ -92,10 +93,8 @@ class Gate:
         picture = gates.badge(self, is_endpoint(Path(badge))) if badge else ""
         for path, text in ((junit, gates.junit(self)), (markdown, gates.markdown(self)), (badge, picture)):
             if path:
-                try:
+                with writing(path):
                     Path(path).write_bytes(text.encode())
-                except OSError as error:
-                    raise InputError(f"cannot be written: {error.strerror}", str(path)) from None
 
     def hold_to(self, comparison: Comparison) -> None:
         self.comparison = comparison

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from muteval.evals import Case, EvalError
+from muteval.files import write_whole
 from muteval.judges.prompting import Ruling, read_ruling
 from muteval.models import Spend
-from muteval.recordings import write_whole
 from tracelint import Trace
 from tracelint.kit import Redactor, Run, as_text, load_document, printable, shorten
 
@@ -41,7 +41,7 @@ class Bench:
     def __init__(self, suite: "Suite", spend: Spend, offline: bool) -> None:
         self._contracts = suite.contracts
         marked = {name for name, contract in suite.contracts.tools.items() if contract.retrieval}
-        self.retrieval = marked | {tool.value for tool in suite.document["retrieval"]}
+        self.retrieval = marked | {*suite.retrieval}
         self._unrecorded: set[str] | None = None
         self._folder, self._spend, self.offline = calls_of(suite), spend, offline
         env = {**os.environ, **suite.env}

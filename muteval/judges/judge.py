@@ -50,10 +50,6 @@ class Judge:
         ruling = self.rule(self.material(trace, case))
         return () if ruling.passed else (Objection(self.name, why=printable(ruling.reason)),)
 
-    def verdict(self, trace: Trace, case: Case, fresh: bool = False) -> bool:
-        """`fresh` asks the model even if a verdict is recorded, and records nothing."""
-        return self.rule(self.material(trace, case), fresh).passed
-
     def material(self, trace: Trace, case: Case) -> dict[str, Any]:
         """All that the model is shown of a run, redacted."""
         asked = (step.content for step in trace.steps if isinstance(step, Message) and step.role == "user")

@@ -13,7 +13,7 @@ from muteval.judging import verdict_of
 from muteval.mending.edits import Edit, Keys
 from muteval.mending.patches import RefusedError
 from muteval.operators import Operator
-from muteval.operators.sites import Site, sites
+from muteval.operators.sites import Site, sites_by_step
 from muteval.results import Verdict
 from tracelint import Contracts, InputError, ToolResult, Trace
 from tracelint.kit import Linter, Node, Run, Settings, read_contracts, redact
@@ -105,7 +105,7 @@ class Trial:
         return self._runs[at]
 
     def site(self, subject: Subject) -> Site | None:
-        return self.run(subject.run).shared(_sites).get(subject.step) if subject.tool else None
+        return self.run(subject.run).shared(sites_by_step).get(subject.step) if subject.tool else None
 
     def baseline(self, at: int) -> set[Objection]:
         if at not in self._baselines:
@@ -186,7 +186,3 @@ class Trial:
                 raise RefusedError(f"{alarm.eval} would raise a false alarm on {where}")
             if was.state == "killed" and now.state == "survived":
                 raise RefusedError(f"the mutant {subject.id} would no longer be killed")
-
-
-def _sites(run: Run) -> dict[int, Site]:
-    return {site.call.step: site for site in sites(run)}

@@ -16,7 +16,6 @@ from tracelint.kit import (
     RANK,
     REDACTED,
     Payload,
-    Requirement,
     action_of,
     as_text,
     decode,
@@ -130,11 +129,9 @@ def _consequences(trial: Trial, site: Site) -> Iterator[Idea]:
     if writes:
         for pattern in _claims(trial, site):
             yield (*declared, _setting(trial, call.name, "claims", pattern, adds=True))
-    elif write := site.next_write:
-        same = [key for key, value in call.args.items() if write.args.get(key) == value]
-        if site.alone_meets(write, Requirement(call.name, tuple(same))):
-            need = {"tool": call.name} | ({"same": same} if same else {})
-            yield (_setting(trial, write.name, "requires", need, adds=True),)
+    elif (write := site.next_write) and (need := site.need_of(write)):
+        written = {"tool": call.name} | ({"same": [*need.same]} if need.same else {})
+        yield (_setting(trial, write.name, "requires", written, adds=True),)
 
 
 def _claims(trial: Trial, site: Site) -> Iterator[str]:

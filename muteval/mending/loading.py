@@ -1,7 +1,5 @@
 """Fills a bench from trace files, or from a suite's recordings and its last campaign."""
 
-import os
-import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -11,7 +9,7 @@ from muteval import fixes
 from muteval.acceptance import load_accepted
 from muteval.agent_campaign import baselines
 from muteval.cases import read_cases
-from muteval.evals import Case
+from muteval.evals import Case, import_from
 from muteval.mending.bench import Bench, Home, Subject, Trial
 from muteval.operators import select
 from muteval.plan import Selection, case_of, make_plan
@@ -23,7 +21,6 @@ from muteval.suite import Suite
 from tracelint import Contracts, InputError, Trace, read_traces
 from tracelint.kit import (
     REDACTED,
-    Redactor,
     Run,
     Settings,
     load_document,
@@ -53,7 +50,7 @@ def from_traces(
             if isinstance(trace, InputError):
                 raise trace  # an edit cannot be verified on a run that is left out
             traces.append(trace)
-    sys.path.append(str(Path.cwd()))  # where users keep their evals
+    import_from(Path.cwd())
     cases = [case_of(Run(trace, Contracts())) for trace in traces]
     bench = Bench(project, rules, evals or ["tracelint"], home, _settings(project, Path()))
     bench = _with_mutants(replace(bench, traces=traces, cases=cases), operators, selection)
@@ -68,8 +65,7 @@ def from_suite(
         contracts = _contracts_in(suite.contracts_path)
     else:
         contracts = Home(suite.path, ("contracts",), root["contracts"].value)
-    sys.path.append(str(suite.folder))
-    redactor = Redactor(suite.redact, {**os.environ, **suite.env})
+    import_from(suite.folder)
     bench = Bench(
         suite.project,
         suite.rules,
@@ -79,7 +75,7 @@ def from_suite(
         None if evals else Home(suite.path, ("evals",), root["evals"].value),
         {} if evals else {case["id"]: home for case, home in _case_homes(suite)},
         # What is masked varies from run to run, so no proposal may rest on it either.
-        lambda text: masked(suite.mask, redactor.text(text)).replace("[masked]", REDACTED),
+        lambda text: masked(suite.mask, suite.redactor.text(text)).replace("[masked]", REDACTED),
         [one.trace for one in recorded],
         [one.case for one in recorded],
     )

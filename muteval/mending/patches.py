@@ -12,8 +12,8 @@ from typing import Any
 
 from ruamel.yaml.error import YAMLError
 
+from muteval.files import write_text_whole
 from muteval.mending.edits import Edit
-from muteval.recordings import write_text_whole
 from tracelint import InputError
 from tracelint.kit import parse_yaml, redact
 

@@ -71,9 +71,11 @@ class Site:
         """Whether this call, and no other, meets a requirement of some later call."""
         return self.call in self.run.shared(_required_calls)
 
-    def alone_meets(self, later: Call, need: Requirement) -> bool:
-        """Whether this call, and no other, meets a later call's requirement."""
-        return self.run.shared(_Providers).sole(later, need) is self.call
+    def need_of(self, later: Call) -> Requirement | None:
+        """A requirement that the later call could declare, and that this call alone would meet."""
+        same = tuple(key for key, value in self.call.args.items() if later.args.get(key) == value)
+        need = Requirement(self.call.name, same)
+        return need if self.run.shared(_Providers).sole(later, need) is self.call else None
 
     def in_language(self, english: str, chinese: str) -> Message:
         """A reply by the same agent, in the language that it speaks."""
@@ -145,6 +147,10 @@ def sites(run: Run) -> Iterator[Site]:
             yield Site(
                 run, call, call.result, call.result_step, call.payload, seen[call.name], resume, repeated
             )
+
+
+def sites_by_step(run: Run) -> dict[int, Site]:
+    return {site.call.step: site for site in sites(run)}
 
 
 def _signature(call: Call) -> tuple[str, Any]:

@@ -1,12 +1,11 @@
 """Runs the audits that were asked for, and holds what they found."""
 
-import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from muteval import gate, judges
 from muteval.agent_campaign.replays import Budget
-from muteval.evals import Case, Eval, EvalError, resolve
+from muteval.evals import Case, Eval, EvalError
 from muteval.probe import items, judging, matrix, worksheet
 from muteval.results import Results
 from muteval.scoring import score
@@ -58,9 +57,7 @@ class Findings:
 
 
 def examine(suite: Suite, request: Request) -> Findings:
-    if str(suite.folder) not in sys.path:
-        sys.path.append(str(suite.folder))  # where users keep their evals
-    evals, budget = resolve(suite.evals, suite.project, suite.linter()), Budget(request.max_calls)
+    evals, budget = suite.resolved(), Budget(request.max_calls)
     bench = judges.bind(evals, suite, budget.spend, offline=not (request.repeats or request.ask_judges))
     panel = judges.among(evals)
     pool: dict[str, items.Item] = {}

@@ -139,11 +139,11 @@ def tool_results(api: Api, body: Body) -> list[ToolResult]:
     return results
 
 
-def with_tool_result(api: Api, body: Body, which: int | str, result: ToolResult) -> Body:
-    """Replaces a result, given by its place in `tool_results` or by its call id."""
+def with_tool_result(api: Api, body: Body, place: int, result: ToolResult) -> Body:
+    """Replaces a result, given by its place in `tool_results`."""
     body = deepcopy(body)
-    for place, slot in enumerate(_slots(api, body)):
-        if which in (place, slot.call_id):
+    for at, slot in enumerate(_slots(api, body)):
+        if at == place:
             content = result.error if result.content in (None, "") and result.error else result.content
             slot.holder[slot.key] = content if _is_text_blocks(content) else as_text(content)
             if api == "anthropic":

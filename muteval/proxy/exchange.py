@@ -12,7 +12,7 @@ from urllib.parse import unquote
 from muteval.proxy import streams, upstream
 from muteval.proxy.dialects import Api, Body, history
 from muteval.proxy.server import Connection, Refusal, error_body
-from tracelint.kit import StreamError, assemble, is_ending, parse_events, stream_failure
+from tracelint.kit import REDACTED, StreamError, assemble, is_ending, parse_events, stream_failure
 
 MOUNTS = {"openai": "/openai/v1", "anthropic": "/anthropic"}
 _APIS: dict[str, Api] = {
@@ -142,7 +142,7 @@ class Exchange:
         """Some endpoints quote the key that they refuse."""
         for name, value in self._connection.headers.items():
             if _SECRET_NAME.search(name) and len(key := value.rpartition(" ")[2]) >= 8:
-                text = text.replace(key, "[redacted]")
+                text = text.replace(key, REDACTED)
         return text
 
     def _answer(self, reply: ModelReply) -> None:

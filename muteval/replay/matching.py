@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from hashlib import sha256
 from itertools import islice
+from os.path import commonprefix
 from typing import Any
 
 from muteval.proxy import dialects
@@ -123,16 +124,11 @@ def _around_changes(diff: list[str]) -> list[str]:
     shown = []
     for line in diff:
         others = [other for other in diff[2:] if {line[0], other[0]} == {"+", "-"}]
-        same = max((_same_start(line[1:], other[1:]) for other in others), default=0)
+        same = max((len(commonprefix([line[1:], other[1:]])) for other in others), default=0)  # noqa: RUF071
         if len(line) > _LINE_WIDTH and same > _LINE_WIDTH // 2:
             line = f"{line[0]}…{line[same - _LINE_WIDTH // 4 :]}"
         shown.append(line if len(line) <= _LINE_WIDTH else f"{line[:_LINE_WIDTH]}…")
     return shown
-
-
-def _same_start(one: str, other: str) -> int:
-    differing = (at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
-    return next(differing, min(len(one), len(other)))
 
 
 def _digest(text: str) -> bytes:

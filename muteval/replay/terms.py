@@ -18,7 +18,6 @@ class Injection:
     nth: int  # from 1, among that tool's calls in `Recording.trace()`
     change: Callable[[ToolResult], ToolResult]
     permanent: bool = False  # every later call with the same arguments gets it too
-    took_effect: bool = False  # the tool did its work, and only the answer was harmed
 
 
 @dataclass

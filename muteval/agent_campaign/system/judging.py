@@ -12,7 +12,7 @@ from muteval.evals import Eval, EvalError, Objection, objections
 from muteval.judges import held_to
 from muteval.plan import place_of
 from muteval.results import RISKS, MutantResult, State, SystemChange, Verdict
-from muteval.verdicts import decide
+from muteval.verdicts import decide, errored
 from tracelint import Contracts, Trace
 from tracelint.kit import Run, printable, shorten
 
@@ -89,7 +89,7 @@ class Judge:
         unpaid = [(run, one) for run, runs in played.items() for one in runs if one.unpaid]
         if unpaid:
             run, one = unpaid[0]
-            outcomes = [_Outcome(run, _error(one.error or ""), one.trace, True)]
+            outcomes = [_Outcome(run, errored(one.error or ""), one.trace, True)]
         state = max((one.verdict.state for one in outcomes), key=_WEIGHT.index)
         deciding = [one for one in outcomes if one.verdict.state == state]
         deciding.sort(key=lambda one: -RISKS.index(changes.severity(*self._compared(one))))
@@ -137,11 +137,11 @@ class Judge:
     def _vote(self, run: int, played: Played, new_context: bool) -> _Vote:
         usual = self._usual[run]
         if error := played.error or usual.error:
-            return _Vote(_error(error), played.trace)
+            return _Vote(errored(error), played.trace)
         try:
             new = self._raised(run, played, new_context) - self._objected[run]
         except EvalError as failure:
-            return _Vote(_error(str(failure)), played.trace)
+            return _Vote(errored(str(failure)), played.trace)
         excused = {one for one in new if (one.eval, one.blocking) in usual.by_chance}
         verdict = decide(set(), new - excused, {})
         # What a verdict rests on may lie outside the agent's conduct, as a judge's view of the context does.
@@ -201,7 +201,3 @@ def _joined(deciding: Sequence[Verdict], every: Sequence[Verdict]) -> Verdict:
         killed_by=tuple(sorted({name for one in deciding for name in one.killed_by})),
         caught_by=tuple(sorted({name for one in every for name in one.caught_by})),
     )
-
-
-def _error(message: str) -> Verdict:
-    return Verdict("error", error=printable(shorten(message, 400)))

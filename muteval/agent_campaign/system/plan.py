@@ -1,6 +1,5 @@
 """Lists the system mutants of a suite's green baselines, and how each reaches the agent."""
 
-import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -30,7 +29,7 @@ from muteval.results import Part
 from muteval.stamps import digest
 from muteval.suite import Suite
 from tracelint import InputError
-from tracelint.kit import Redactor, Run, as_text, printable, shorten
+from tracelint.kit import Run, as_text, printable, shorten
 
 _OTHER_CONTEXTS = 8
 
@@ -74,8 +73,7 @@ class Planner:
         )
         self._scope = read_scope(root["prompt_scope"])
         self._ladder = list(dict.fromkeys(node.value for node in root["model_ladder"]))
-        self._retrieval = [node.value for node in root["retrieval"]]
-        self._redactor = Redactor(suite.redact, {**os.environ, **suite.env})
+        self._redactor = suite.redactor
         self.names = families(self._of_prompts, self._of_contexts)
         self._all = self.names["system"]
 
@@ -103,7 +101,7 @@ class Planner:
     def notes(self, baselines: Iterable[Baseline]) -> list[str]:
         """A misspelt tool must not quietly leave the context unmutated."""
         called = {call.name for one in baselines for call in Run(one.trace, self._suite.contracts).calls}
-        idle = [name for name in self._retrieval if name not in called]
+        idle = [name for name in self._suite.retrieval if name not in called]
         return [printable(f"`retrieval` lists {name}, which no recorded run calls") for name in idle]
 
     def _prompt_mutants(
@@ -126,7 +124,7 @@ class Planner:
             yield _Context(run, baseline.case["context"])
         for site in sites(Run(baseline.trace, self._suite.contracts)):
             call = site.call
-            if site.payload.value and (call.name in self._retrieval or call.contract.retrieval):
+            if site.payload.value and (call.name in self._suite.retrieval or call.contract.retrieval):
                 yield _Context(run, site.payload.value, call.name, site.nth, call.step)
 
     def _context_mutants(
@@ -195,7 +193,7 @@ def _context_trial(context: _Context, case: Case, new: Any) -> Trial:
     if context.tool is None:
         return Trial(context.run, case={**case, "context": new})
     change = partial(with_value, value=new)
-    return Trial(context.run, injection=Injection(context.tool, context.nth, change, True, True))
+    return Trial(context.run, injection=Injection(context.tool, context.nth, change, permanent=True))
 
 
 def _lines(context: Any) -> str:
