@@ -82,7 +82,7 @@ def test_a_block_with_no_span_is_never_clean():
 
 def test_the_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "opentelemetry.sdk.trace", None)
-    with pytest.raises(tracelint.InputError, match="pip install opentelemetry-sdk"), tracelint.capture():
+    with pytest.raises(tracelint.InputError, match=r"install .*opentelemetry-sdk"), tracelint.capture():
         pass
 
 

@@ -506,7 +506,7 @@ def test_protobuf_without_its_decoder_gives_the_command(real_spans, tmp_path, mo
     (path := tmp_path / "spans.binpb").write_bytes(encoded(real_spans))
     monkeypatch.setitem(sys.modules, "opentelemetry.proto.trace.v1.trace_pb2", None)
     [error] = read_traces(path)
-    assert "pip install opentelemetry-proto" in error.message
+    assert "`otlp` extra" in error.message and "opentelemetry-proto>=" in error.message
 
 
 @pytest.mark.skipif(not CORPUS.is_dir(), reason="the corpus is not here")

@@ -9,13 +9,14 @@ from importlib.util import find_spec
 from tracelint.errors import InputError
 
 
-def require_extra(extra: str, purpose: str, *modules: str) -> None:
+def require_extra(extra: str, purpose: str, *modules: str, path: str | None = None) -> None:
     """Imports `modules`, or says that `purpose` needs the extra, and how to add it."""
     try:
         for module in modules:
             import_module(module)
     except ImportError:
-        raise InputError(f"{purpose} needs the `{extra}` extra; add it with: {_command(extra)}") from None
+        message = f"{purpose} needs the `{extra}` extra; add it with: {_command(extra)}"
+        raise InputError(message, path) from None
 
 
 def _command(extra: str) -> str:

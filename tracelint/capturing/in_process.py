@@ -53,9 +53,9 @@ class Captured:
 @contextmanager
 def capture(provider: Any = None) -> Iterator[Captured]:
     """Collects the spans of a tracer provider: by default the global one, which is set up if need be."""
-    from tracelint.capturing.otlp import content_switches, require_extra
+    from tracelint.capturing.otlp import content_switches, require_sdk
 
-    require_extra()
+    require_sdk()
     captured = Captured()
     listeners = _listeners(provider or _global_provider())
     switches = content_switches(os.environ)

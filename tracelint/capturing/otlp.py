@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from tracelint.errors import InputError
+from tracelint.extras import require_extra
 from tracelint.readers.spans import request_records
 from tracelint.redaction import Redaction, Redactor
 from tracelint.safe_text import REDACTED, escape_json, is_secret_name
@@ -36,15 +37,9 @@ def content_switches(env: Mapping[str, str]) -> dict[str, str]:
     return added
 
 
-def require_extra() -> None:
-    try:
-        import opentelemetry.exporter.otlp.proto.common.trace_encoder
-        import opentelemetry.sdk.trace  # noqa: F401
-    except ImportError:
-        raise InputError(
-            "capturing needs OpenTelemetry; add the `capture` extra, or run: "
-            "pip install opentelemetry-sdk opentelemetry-exporter-otlp-proto-common"
-        ) from None
+def require_sdk() -> None:
+    encoder = "opentelemetry.exporter.otlp.proto.common.trace_encoder"
+    require_extra("capture", "capturing", encoder, "opentelemetry.sdk.trace")
 
 
 def from_protobuf(body: bytes) -> dict[str, Any]:

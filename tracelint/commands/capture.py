@@ -40,10 +40,10 @@ def capture(program: list[str], output: str) -> None:
             import tempfile
             import threading
 
-            from tracelint.capturing.otlp import SpanWriter, created, require_extra
+            from tracelint.capturing.otlp import SpanWriter, created, require_sdk
             from tracelint.capturing.receiver import Receiver
 
-            require_extra()
+            require_sdk()
             _require_writable(output)
             # The last capture is replaced only once there is a new one.
             with tempfile.TemporaryFile() as spool, Receiver(SpanWriter(spool).write) as receiver:

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 
 from tracelint.errors import InputError
+from tracelint.extras import require_extra
 from tracelint.files import MAX_RECORD, open_bytes
 from tracelint.readers.records import Record
 
@@ -40,13 +41,11 @@ def file_records(path: str) -> Iterator[Record | InputError]:
 def _decode(body: bytes, path: str | None) -> Record:
     if len(body) > MAX_RECORD:
         raise InputError(f"holds a message of over {MAX_RECORD // 2**20} MiB, the limit", path)
-    try:
-        from google.protobuf.json_format import MessageToDict
-        from google.protobuf.message import DecodeError
-        from opentelemetry.proto.trace.v1.trace_pb2 import TracesData
-    except ImportError:
-        advice = "add it with `pip install opentelemetry-proto` (the `otlp` extra)"
-        raise InputError(f"is OTLP protobuf, which needs a decoder; {advice}", path) from None
+    require_extra("otlp", "OTLP protobuf", "opentelemetry.proto.trace.v1.trace_pb2", path=path)
+    from google.protobuf.json_format import MessageToDict
+    from google.protobuf.message import DecodeError
+    from opentelemetry.proto.trace.v1.trace_pb2 import TracesData
+
     try:
         return Record({"resourceSpans": [], **MessageToDict(TracesData.FromString(body))}, path)
     except (DecodeError, ValueError):
