@@ -1,5 +1,6 @@
 """What the commands `tracelint` and `muteval` share: how they are declared, and how they start and end."""
 
+import errno
 import io
 import os
 import sys
@@ -7,12 +8,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TextIO, TypeVar
 
 import click
 
 F = TypeVar("F", bound=Callable[..., Any])
-INTERRUPTED, CLOSED_PIPE = 130, 141
+BAD_INPUT, INTERRUPTED, CLOSED_PIPE = 2, 130, 141
 # Both make a shell complete file names. The second keeps the user's spelling, for reports.
 PATH = click.Path(path_type=Path)
 PATH_TEXT = click.Path(readable=False)
@@ -45,7 +46,7 @@ def _listed(context: click.Context, parameter: click.Parameter, values: Any) -> 
 
 
 class Program(click.Group):
-    """Imports a command when it is used: the function `name` of the module `name` in `package`."""
+    """Imports `PROGRAM.commands.X:X` when the command X is used. `modules` gives another name for X."""
 
     def __init__(self, name: str, help: str, commands: str, **modules: str) -> None:
         super().__init__(
@@ -93,6 +94,7 @@ class Program(click.Group):
             return super().invoke(ctx)
 
     def start(self) -> None:
+        sys.stdout = sys.stdout or Path(os.devnull).open("w")  # noqa: SIM115 - None after `>&-`
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(encoding="utf-8", errors="backslashreplace")
@@ -109,12 +111,22 @@ def _quiet_ending() -> Iterator[None]:
             sys.stdout.flush()
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)
+    except SystemExit as ending:
+        if isinstance(ending.__context__, BrokenPipeError):  # rich turns it into exit 1
+            sys.exit(CLOSED_PIPE)
+        raise
     except BrokenPipeError:
         discard(sys.stdout, sys.stderr)
         sys.exit(CLOSED_PIPE)
+    except OSError as error:
+        if error.errno != errno.ENOSPC:
+            raise
+        discard(sys.stdout)
+        click.echo(f"error: {error.filename or 'the output'} cannot be written: {error.strerror}", err=True)
+        sys.exit(BAD_INPUT)
 
 
-def discard(*streams: Any) -> None:
+def discard(*streams: TextIO) -> None:
     """Python flushes them again on exit, and would fail again."""
     for stream in streams:
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

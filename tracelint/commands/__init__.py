@@ -5,13 +5,13 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
-from tracelint.command_line import PATH_TEXT, discard, option, repeatable
+from tracelint.command_line import BAD_INPUT, PATH_TEXT, discard, option, repeatable
 from tracelint.errors import InputError
 from tracelint.readers import FORMATS
 from tracelint.reports.text import ErrorLog
 
 T = TypeVar("T")
-FINDINGS, BAD_INPUT = 1, 2
+FINDINGS = 1
 
 TRACE_FORMAT = option("--format trace_format", "NAME", f"Read only this format: {', '.join(FORMATS)}.")
 CONFIG = option("--config", "FILE", "The settings. Default: the nearest.", PATH_TEXT)
