@@ -1,30 +1,36 @@
 PYTHON ?= python3
-BIN := .venv/bin
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --editable
 NODE_EXAMPLE := examples/frameworks/node
 
-.PHONY: demo test lint node-example
+.PHONY: demo test lint bytecode node-example
 
-demo: .venv/.base
+demo: bytecode
 	@$(BIN)/python examples/payments/demo.py
 
-test: .venv/.test
-	$(BIN)/python -m pytest -q -n auto
+test: $(VENV)/.test bytecode
+	$(BIN)/python -m pytest -q -n auto --dist loadgroup
 
-lint: .venv/.lint
+lint: $(VENV)/.lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# An editable install has none, and under PYTHONDONTWRITEBYTECODE every start would compile anew.
+bytecode: $(VENV)/.base
+	@$(BIN)/python -m compileall -q tracelint muteval
+
 # Without this, `make test` skips the Node example.
 node-example:
 	cd $(NODE_EXAMPLE) && npm install --no-audit --no-fund --ignore-scripts
 
-.venv/.base: pyproject.toml
-	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
+$(VENV)/.base: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(INSTALL) .
 	@touch $@
 
-.venv/.test .venv/.lint: .venv/.%: .venv/.base
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[$*]"
+$(VENV)/.test $(VENV)/.lint: $(VENV)/.%: $(VENV)/.base
+	$(INSTALL) ".[$*]"
 	@touch $@
