@@ -18,8 +18,7 @@ def load_accepted(folder: Path) -> dict[str, Acceptance]:
     if not (folder / NAME).exists():
         return {}
     root = load_document(folder / NAME)
-    if isinstance(version := root["version"].value, int) and version != VERSION:
-        raise root["version"].error(f"has version {version}, and this muteval reads version {VERSION}")
+    root.require_version(VERSION, "muteval")
     root.validate(file_schema(_SCHEMA))
     return {printable(id): _shown(entry.value) for id, entry in root["accepted"].items()}
 

@@ -13,12 +13,11 @@ from ruamel.yaml import YAML
 
 from muteval import personal_data
 from muteval.evals import Case
-from muteval.files import writing
 from muteval.models import Model, ModelError
 from muteval.suite import Suite
 from muteval.vacuous import tools_of
 from tracelint import InputError, Message, ToolCall, Trace
-from tracelint.kit import Redaction, Redactor, as_text, escape_json, parse_json, printable, shorten
+from tracelint.kit import Redaction, Redactor, as_text, escape_json, parse_json, printable, shorten, writing
 
 _SUFFIXES = (".yaml", ".yml", ".jsonl")
 _EXAMPLES = 20  # of the suite's cases, shown to the model

@@ -10,10 +10,10 @@ from typing import Any
 
 import orjson
 
-from muteval.files import writing
 from muteval.results import MutantResult, Results, mutant_from, results_from
 from muteval.stamps import Stamps, changed
 from tracelint import InputError, Message, ToolCall, ToolResult, Trace
+from tracelint.kit import writing
 
 VERSION = 1
 _STEPS = {kind.__name__: kind for kind in (Message, ToolCall, ToolResult)}

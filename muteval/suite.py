@@ -137,8 +137,7 @@ def load_suite(path: str | os.PathLike[str] | None = None, to_be_written: Path |
     root = load_document(found)
     if not isinstance(root.value, dict):
         raise root.error("is not a suite: expected a mapping with `agent` and `cases`")
-    if isinstance(version := root["version"].value, int) and version != VERSION:
-        raise root["version"].error(f"has version {version}, and this muteval reads version {VERSION}")
+    root.require_version(VERSION, "muteval")
     root.validate(file_schema(_SCHEMA))
     contracts = root["contracts"]
     contracts_path = found.parent / contracts.value if isinstance(contracts.value, str) else None

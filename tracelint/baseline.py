@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
@@ -20,6 +19,7 @@ from tracelint.findings import Finding, RunReport
 from tracelint.ignores import relative
 from tracelint.payloads import as_text
 from tracelint.safe_text import REDACTED, escape_json, is_secret_name, printable
+from tracelint.saving import replace_whole
 from tracelint.trace import ToolCall
 
 VERSION = 1
@@ -69,8 +69,7 @@ class Baseline:
         root = load_document(self.path)
         if not isinstance(root["version"].value, int) or root["files"].value is None:
             raise root.error("is not a tracelint baseline")
-        if (version := root["version"].value) != VERSION:
-            raise root["version"].error(f"has version {version}, and this tracelint reads version {VERSION}")
+        root.require_version(VERSION)
         root.validate(file_schema(_SCHEMA))
         self._old_coverage = set(root["coverage"].value)
         for name, entry in root["files"].value.items():
@@ -150,22 +149,7 @@ class Baseline:
             raise InputError(
                 f"would be over {MAX_CHARACTERS // 2**20} MiB; keep one for each folder", self.path
             )
-        target = Path(self.path).resolve()
-        draft = target.with_name(f".{target.name}.{os.getpid()}")
-        try:
-            target.parent.mkdir(parents=True, exist_ok=True)
-            try:
-                with draft.open("wb") as file:
-                    file.write(text.encode())
-                    file.flush()
-                    os.fsync(file.fileno())
-                if target.exists():
-                    shutil.copymode(target, draft)
-                draft.replace(target)
-            finally:
-                draft.unlink(missing_ok=True)
-        except OSError as error:
-            raise InputError(f"cannot be written: {error.strerror}", self.path) from None
+        replace_whole(self.path, text.encode())
 
 
 def _kind(*parts: str | None) -> str:

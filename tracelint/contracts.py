@@ -90,8 +90,7 @@ def read_contracts(root: Node) -> Contracts:
     if not isinstance(root.value, dict):
         found = "is empty" if root.value is None else "is not a contract"
         raise root.error(f"{found}: expected a mapping with the key `tools`")
-    if isinstance(version := root["version"].value, int) and version != VERSION:
-        raise root["version"].error(f"has version {version}, and this tracelint reads version {VERSION}")
+    root.require_version(VERSION)
     schema = file_schema(_SCHEMA)
     if "tools" in root.value:
         root.validate(schema)

@@ -123,6 +123,11 @@ class Node:
             message = f"{'.'.join(map(str, keys))}: {message}"
         return InputError(message, self.source.path, self.source.line(keys))
 
+    def require_version(self, known: int, reader: str = "tracelint") -> None:
+        """Comes before the schema, which would blame the keys of a newer version."""
+        if isinstance(version := self["version"].value, int) and version != known:
+            raise self["version"].error(f"has version {version}, and this {reader} reads version {known}")
+
     def validate(self, schema: Schema) -> None:
         problems = [self._explain(violation) for violation in schema.violations(self.value)]
         if problems:  # a misspelt key also shows as a missing one, and the spelling is the better news

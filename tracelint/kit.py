@@ -34,6 +34,7 @@ from tracelint.redaction import Redaction, Redactor, parse_json
 from tracelint.rules import Rule, built_in_rules
 from tracelint.run import Call, Run
 from tracelint.safe_text import REDACTED, escape_json, is_secret_name, printable, redact, shorten
+from tracelint.saving import replace_whole, writing
 from tracelint.settings import Settings, load_settings
 from tracelint.trace import Step
 from tracelint.validation import Schema, UnusableSchemaError, describe
@@ -104,6 +105,7 @@ __all__ = [
     "read_records",
     "recording_format",
     "redact",
+    "replace_whole",
     "require_unicode",
     "same_value",
     "shorten",
@@ -111,4 +113,5 @@ __all__ = [
     "to_native",
     "unknown",
     "without",
+    "writing",
 ]

@@ -46,8 +46,7 @@ def read_rule(root: Node, path: Path) -> tuple[str, Check, Node]:
         raise root.error(
             "is not a rule: expected a mapping with `policy` or `check`, or a list of statements"
         )
-    if isinstance(version := root["version"].value, int) and version != VERSION:
-        raise root["version"].error(f"has version {version}, and this tracelint reads version {VERSION}")
+    root.require_version(VERSION)
     root.validate(file_schema(SCHEMA))
     if ("policy" in keys) == ("check" in keys):
         raise root["check"].error("a rule takes either `policy` or `check`")

@@ -123,8 +123,7 @@ def _load_table(path: Path) -> Node | None:
 
 
 def _read(table: Node, path: Path) -> Settings:
-    if isinstance(version := table["version"].value, int) and version != VERSION:
-        raise table["version"].error(f"has version {version}, and this tracelint reads version {VERSION}")
+    table.require_version(VERSION)
     for entry in table["ignore"]:
         if isinstance(entry.value, str):
             raise entry.error(

@@ -6,10 +6,10 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Literal
 
-from muteval.files import writing
 from muteval.reports import gates
 from muteval.statistics import Rate
 from tracelint import InputError
+from tracelint.kit import writing
 
 MAX_DROP = 2.0  # points
 NO_BASELINE = "there is no baseline, so no drop can block; write one with --update-baseline"

@@ -12,10 +12,9 @@ from typing import Any
 
 from ruamel.yaml.error import YAMLError
 
-from muteval.files import write_text_whole
 from muteval.mending.edits import Edit
 from tracelint import InputError
-from tracelint.kit import parse_yaml, redact
+from tracelint.kit import parse_yaml, redact, replace_whole
 
 _BOM = "\ufeff"
 
@@ -74,7 +73,7 @@ class Patch:
                 raise InputError("changed while the fixes were verified; run it again", os.path.relpath(path))
         for path, text in self.after.items():
             mode = path.stat().st_mode if path.exists() else None
-            write_text_whole(path, text)
+            replace_whole(path, text.encode())
             if mode is not None:
                 path.chmod(mode)
 

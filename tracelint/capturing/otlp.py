@@ -8,11 +8,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-from tracelint.errors import InputError
 from tracelint.extras import require_extra
 from tracelint.readers.spans import request_records
 from tracelint.redaction import Redaction, Redactor
 from tracelint.safe_text import REDACTED, escape_json, is_secret_name
+from tracelint.saving import writing
 
 VERSION = 1
 _CONTENT_SWITCHES = {
@@ -85,9 +85,7 @@ class SpanWriter:
 
 @contextmanager
 def created(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
-    try:
+    with writing(path):
         Path(path).parent.mkdir(parents=True, exist_ok=True)
         with Path(path).open("wb") as out:
             yield out
-    except OSError as error:
-        raise InputError(f"cannot be written: {error.strerror}", os.fspath(path)) from None

@@ -9,6 +9,7 @@ from typing import TextIO
 
 from tracelint.errors import InputError
 from tracelint.readers import is_trace_file
+from tracelint.saving import writing
 
 STDOUT = "-"
 
@@ -29,8 +30,6 @@ def require_harmless(report: str | None, page: str | None, inputs: Iterable[str 
 def opened(path: str | None) -> AbstractContextManager[TextIO]:
     if path is None or path == STDOUT:
         return nullcontext(sys.stdout)
-    try:
+    with writing(path):
         Path(path).parent.mkdir(parents=True, exist_ok=True)
         return Path(path).open("w", encoding="utf-8", errors="backslashreplace")
-    except OSError as error:
-        raise InputError(f"cannot be written: {error.strerror}", path) from None

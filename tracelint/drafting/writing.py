@@ -2,8 +2,6 @@
 
 import io
 import json
-import os
-import shutil
 import textwrap
 from pathlib import Path
 from typing import Any
@@ -16,6 +14,7 @@ from tracelint.documents import Node, load_document, parse_yaml
 from tracelint.drafting.guesses import Entry
 from tracelint.errors import InputError
 from tracelint.safe_text import escape_json, printable
+from tracelint.saving import replace_whole, writing
 
 Draft = dict[str, list[Entry]]
 _ADVICE = (
@@ -35,7 +34,7 @@ def render(draft: Draft, as_json: bool = False) -> str:
 def save(draft: Draft, path: Path) -> list[str]:
     """Gives the names of the tools that it added. On any error the file stays as it was."""
     as_json = path.name.lower().endswith(".json")
-    try:
+    with writing(path):
         if path.exists() and not path.is_file():
             raise InputError("is not a file; leave out -o to print the draft", str(path))
         before = path.read_bytes() if path.exists() else b""
@@ -45,25 +44,10 @@ def save(draft: Draft, path: Path) -> list[str]:
             known = root.value.get("tools", root.value) or {}
             draft = {name: entries for name, entries in draft.items() if name not in known}
             if draft:
-                _replace(path, _extended(before, root, draft, as_json))
+                replace_whole(path, _extended(before, root, draft, as_json))
         else:
-            _replace(path, render(draft, as_json).encode())
-    except OSError as error:
-        raise InputError(f"cannot be written: {error.strerror}", str(path)) from None
+            replace_whole(path, render(draft, as_json).encode())
     return list(draft)
-
-
-def _replace(path: Path, content: bytes) -> None:
-    target = path.resolve()
-    target.parent.mkdir(parents=True, exist_ok=True)
-    scratch = target.with_name(f".{target.name}.{os.getpid()}")
-    try:
-        scratch.write_bytes(content)
-        if target.exists():
-            shutil.copymode(target, scratch)
-        scratch.replace(target)
-    finally:
-        scratch.unlink(missing_ok=True)
 
 
 def _extended(before: bytes, root: Node, draft: Draft, as_json: bool) -> bytes:
