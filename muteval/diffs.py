@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from difflib import SequenceMatcher
+from functools import lru_cache
 from os.path import commonprefix
 
 from tracelint import Message, ToolCall, Trace
@@ -46,6 +47,7 @@ def _cut(lines: list[str]) -> tuple[str, ...]:
     return (*lines[:_MOST_LINES], *more)
 
 
+@lru_cache(maxsize=256)  # the mutants of a run share most lines, and redacting is the costly part
 def _line(mark: str, label: str, text: str) -> str:
     return f"{mark} {printable(label):<7} {printable(shorten(text, _WIDTH)) or '(empty)'}"
 
