@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -9,6 +10,8 @@ from pathlib import Path
 
 import pytest
 from ruamel.yaml import YAML
+
+from tracelint.readers import folders
 
 ROOT = Path(__file__).parents[1]
 LOOSE = "tools:\n  charge_card: {side_effecting: true, failure_when: {pointer: /status, in: [lost]}}\n"
@@ -74,6 +77,12 @@ def test_pre_commit(args, source, tmp_path, write, checkout, checkout_contracts)
     attempt(blocked=False)
     write("contracts.yaml", strict)
     attempt(blocked=True)
+
+
+@pytest.mark.parametrize("suffix", [*folders._SUFFIXES, *folders.DOUBTFUL_SUFFIXES, ".jsonl.gz"])
+def test_the_hook_is_given_each_kind_of_trace_file(suffix):
+    [hook] = YAML(typ="safe").load(ROOT / ".pre-commit-hooks.yaml")
+    assert re.search(hook["files"], f"traces/run{suffix}")
 
 
 def test_action(source, tmp_path, write, checkout, checkout_contracts):
