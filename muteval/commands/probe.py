@@ -21,7 +21,7 @@ from tracelint.command_line import PATH, option
 @option("--export", "FILE", "Write a CSV worksheet of answers to label.", PATH)
 @option("--labels", "FILE", "Compare the judges with this labelled worksheet.", PATH)
 @option("--sample", "N", "The most answers a judge to repeat or export.", click.IntRange(1), default=50)
-@reporting.MAX_DROP
+@option("--max-drop", "POINTS", "The drop that your gate allows.", float, default=2)
 @reporting.ASK_JUDGES
 @reporting.MAX_CALLS
 @reporting.JSON_PATH

@@ -46,9 +46,6 @@ FAIL_ON_SEVERITY = option(
     "Exit 1 for any survivor of this severity or above.",
     click.Choice(["low", "medium", "high"]),
 )
-MAX_DROP = option(
-    "--max-drop", "POINTS", "Exit 1 if the score is further below the baseline.", float, default=2
-)
 
 
 def gating_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -57,7 +54,7 @@ def gating_options(command: Callable[..., None]) -> Callable[..., None]:
     @option("--baseline", "FILE", "Compare with this. Default: in muteval-baselines/.", PATH)
     @flag("--no-baseline", "Compare with nothing.")
     @flag("--update-baseline update", "Make this run the baseline.")
-    @MAX_DROP
+    @option("--max-drop", "POINTS", "Exit 1 if the score is further below the baseline.", float, default=2)
     @option("--junit", "FILE", "Write JUnit XML.", PATH)
     @option("--markdown", "FILE", "Write a summary for a pull request.", PATH)
     @option("--badge", "FILE", "Write a badge: .svg, or .json for a shields.io endpoint.", PATH)

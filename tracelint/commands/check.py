@@ -50,7 +50,7 @@ _MAX_REMARKS = 20
 @option("--html", "FILE", "Also write the report as one web page.", PATH_TEXT)
 @flag("--statistics", "Count findings by rule and tool.")
 @flag("--changed", "For hooks: the files are a commit's; lint the traces they affect.")
-@option("--jobs", "N", "The most processes to use. Default: 1.", click.IntRange(1), default=1)
+@option("--jobs", "N", "The most processes to use.", click.IntRange(1), default=1)
 @option("--dask", "ADDRESS", "Lint on the Dask cluster whose scheduler is here.")
 def check(
     paths: list[str] | None,
