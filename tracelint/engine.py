@@ -1,6 +1,7 @@
 """Runs rules over a trace."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from operator import attrgetter
 
 from tracelint.checks import Gap, Problem
 from tracelint.contracts import Contracts
@@ -9,6 +10,8 @@ from tracelint.ignores import Ignore
 from tracelint.rules import Rule, built_in_rules
 from tracelint.run import Call, Run
 from tracelint.trace import Trace
+
+_STEP = attrgetter("step")
 
 
 class Linter:
@@ -27,19 +30,23 @@ class Linter:
         self.ignores_used: set[Ignore] = set()
 
     def lint(self, trace: Trace) -> RunReport:
-        run = Run(trace, self.contracts)
-        findings: list[Finding] = []
-        unchecked: dict[Unchecked, None] = {}
+        return self.lint_together([trace])[0]
+
+    def lint_together(self, traces: Iterable[Trace]) -> list[RunReport]:
+        """Takes each rule over all the runs in turn, so that its code stays in the processor's caches."""
+        pairs = [(run := Run(trace, self.contracts), _empty_report(run)) for trace in traces]
         for rule in self.rules:
-            for found in rule.check(run):
-                if isinstance(found, Gap):
-                    unchecked[Unchecked(rule.id, found.reason, found.remedy, found.tool)] = None
-                else:
-                    findings.append(_finding(rule, found, self.severities.get(rule.id)))
-        findings.sort(key=lambda finding: finding.step)
-        return self.without_ignored(
-            RunReport(trace.run_id, trace.path, trace.line, len(run.calls), findings, [*unchecked], run.trace)
-        )
+            check = rule.check
+            for run, report in pairs:
+                for found in check(run):
+                    if isinstance(found, Gap):
+                        report.unchecked.append(Unchecked(rule.id, found.reason, found.remedy, found.tool))
+                    else:
+                        report.findings.append(_finding(rule, found, self.severities.get(rule.id)))
+        for _, report in pairs:
+            report.findings.sort(key=_STEP)
+            report.unchecked = list(dict.fromkeys(report.unchecked))
+        return [self.without_ignored(report) for _, report in pairs]
 
     def without_ignored(self, report: RunReport) -> RunReport:
         if not self.ignores:
@@ -54,6 +61,11 @@ class Linter:
                 kept.append(finding)
         report.findings, report.ignored = kept, len(report.findings) - len(kept)
         return report
+
+
+def _empty_report(run: Run) -> RunReport:
+    trace = run.trace
+    return RunReport(trace.run_id, trace.path, trace.line, len(run.calls), [], [], trace)
 
 
 def _finding(rule: Rule, problem: Problem, chosen: Severity | None) -> Finding:

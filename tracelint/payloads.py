@@ -9,7 +9,7 @@ from typing import Any
 _DECODER = json.JSONDecoder()
 _ENCODER = json.JSONEncoder(ensure_ascii=False, default=str)
 _UNPARSED: Any = object()
-_JSON_OPENINGS = frozenset('{["-0123456789')
+_JSON_OPENING = re.compile(r'[{\["0-9]|-[0-9I]')
 _JSON_WORDS = ("true", "false", "null", "NaN", "Infinity")
 _MAX_WRAPPINGS = 6
 _MAX_PYTHON_LITERAL = 1_000_000  # characters; Python's parser needs a hundred times that in memory
@@ -76,7 +76,7 @@ def _may_wrap_or_fail(text: str) -> bool:
 def parse_text(text: str) -> Any:
     """The value that the text spells, or the same text if it is prose."""
     bare = text.strip()
-    if bare[:1] in _JSON_OPENINGS or bare in _JSON_WORDS:
+    if _JSON_OPENING.match(bare) or bare in _JSON_WORDS:
         try:
             return _parse_json(bare)
         except (ValueError, RecursionError):
@@ -159,12 +159,13 @@ def _parse_json(text: str) -> Any:
 
 def decode_arguments(arguments: Any) -> dict[str, Any] | None:
     """The arguments of a call as an object, or None if they do not spell one."""
-    for _ in (1, 2):  # some clients encode them twice
+    try:
         if isinstance(arguments, str):
-            try:
+            arguments = _parse_json(arguments) if arguments.strip() else {}
+            if isinstance(arguments, str):  # some clients encode them twice
                 arguments = _parse_json(arguments) if arguments.strip() else {}
-            except (ValueError, RecursionError):
-                return None
-        if isinstance(arguments, dict):
-            return arguments
+    except (ValueError, RecursionError):
+        return None
+    if isinstance(arguments, dict):
+        return arguments
     return {} if arguments is None else None

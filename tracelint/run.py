@@ -62,10 +62,10 @@ class Run:
         self.contracts = contracts
         self.calls: list[Call] = []
         self.messages: list[Said] = []
+        self.replies: list[Said] = []
         self.orphan_results: list[int] = []
         self._shared: dict[Callable[[Run], Any], Any] = {}
         self._index()
-        self.replies = [said for said in self.messages if said.role == "assistant"]
         self.side_effects = [call for call in self.calls if call.contract.side_effecting]
         self.failures = [call for call in self.calls if call.failed]
 
@@ -89,53 +89,56 @@ class Run:
 
     def _index(self) -> None:
         waiting = _OpenCalls()
+        latest: Call | None = None  # most calls are answered at once, and never need listing
         batches: dict[tuple[str | None, int], int] = {}
         turn, contract_of = 0, self.contracts.tools.get
         for at, step in enumerate(self.trace.steps):
             if isinstance(step, Message):
-                if step.role == "user":
+                role, text = step.role, step.content
+                if role == "user":
                     turn += 1
-                if step.content and not step.content.isspace():
-                    self.messages.append(Said(at, step.role, step.content, turn, step.agent))
+                if text and not text.isspace():
+                    self.messages.append(said := Said(at, role, text, turn, step.agent))
+                    if role == "assistant":
+                        self.replies.append(said)
             elif isinstance(step, ToolCall):
+                if latest:
+                    waiting.add(latest)
                 batch = at if step.batch is None else batches.setdefault((step.agent, step.batch), at)
-                call = Call(at, step.name, step.args, step, contract_of(step.name, UNDECLARED), turn, batch)
-                self.calls.append(call)
-                waiting.add(call)
-            elif answered := waiting.take(step):
-                answered.result, answered.result_step = step, at
-                answered.payload = decode(step.content)
-                answered.outcome = outcome = judge(step, answered.payload, answered.contract)
-                answered.failed, answered.succeeded = outcome.state == "failed", outcome.state == "succeeded"
+                latest = Call(at, step.name, step.args, step, contract_of(step.name, UNDECLARED), turn, batch)
+                self.calls.append(latest)
             else:
-                self.orphan_results.append(at)
+                if latest and latest.made.call_id == step.call_id and step.call_id not in waiting.ids:
+                    call: Call | None = latest
+                else:
+                    if latest:
+                        waiting.add(latest)
+                    call = waiting.take(step)
+                latest = None
+                if call:
+                    call.result, call.result_step = step, at
+                    call.payload = payload = decode(step.content)
+                    call.outcome = outcome = judge(step, payload, call.contract)
+                    call.failed, call.succeeded = outcome.state == "failed", outcome.state == "succeeded"
+                else:
+                    self.orphan_results.append(at)
 
 
 class _OpenCalls:
     """Ids may be reused, empty or absent, so a result goes to the oldest open call that fits it."""
 
     def __init__(self) -> None:
+        self.ids: set[str] = set()  # of every call that was added
         # Each call is listed under every (id, name) that a result could ask for; None asks for any.
         self._queues: defaultdict[tuple[str | None, str | None], deque[Call]] = defaultdict(deque)
-        self._latest: Call | None = None  # most calls are answered at once, and never need listing
 
     def add(self, call: Call) -> None:
-        self._list_latest()
-        self._latest = call
-
-    def _list_latest(self) -> None:
-        if call := self._latest:
-            for call_id in (call.made.call_id, None):
-                self._queues[call_id, call.name].append(call)
-                self._queues[call_id, None].append(call)
-        self._latest = None
+        self.ids.add(call.made.call_id)
+        for call_id in (call.made.call_id, None):
+            self._queues[call_id, call.name].append(call)
+            self._queues[call_id, None].append(call)
 
     def take(self, result: ToolResult) -> Call | None:
-        latest = self._latest
-        if latest and latest.made.call_id == result.call_id and (result.call_id, None) not in self._queues:
-            self._latest = None
-            return latest
-        self._list_latest()
         for call_id in (result.call_id, "") if result.call_id else ("", None):
             for name in (result.name, None):
                 queue = self._queues.get((call_id, name))

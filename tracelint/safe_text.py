@@ -1,7 +1,6 @@
 """Makes text from a trace fit to show: no secrets, and nothing that a terminal would run."""
 
 import re
-from functools import cache
 
 REDACTED = "[redacted]"
 SECRET_NAME = (
@@ -14,60 +13,39 @@ _KNOWN_TOKENS = (
     r"|(?<=Bearer )[\w.~+/=-]{16,}"
     r"|-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[^-]*"
 )
-# Every pattern needs one of these, and most texts have none.
-_SECRET_SIGNS = (
-    "pass",
-    "secret",
-    "key",
-    "token",
-    "authorization",
-    "cookie",
-    "cvv",
-    "cvc",
-    "://",
-    "bearer",
-    "sk-",
-    "k_live",
-    "k_test",
-    "ghp_",
-    "gho_",
-    "ghu_",
-    "ghs_",
-    "ghr_",
-    "github_pat",
-    "xox",
-    "akia",
-    "aiza",
-    "hf_",
-    "eyj",
+# Each pattern needs one of its signs, and most texts have none.
+_NAME_SIGNS = ("pass", "secret", "key", "token", "authorization", "cookie", "cvv", "cvc")
+_TOKEN_SIGNS = (
+    *("bearer", "sk-", "k_live", "k_test", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat"),
+    *("xox", "akia", "aiza", "hf_", "eyj", "private key"),
 )
-
-
-@cache
-def _secret_patterns() -> list[tuple[re.Pattern[str], str]]:
-    named = rf"""({SECRET_NAME}(?:\\?["'])?\s?[:=]\s?"""
-    return [
-        (re.compile(named + r'\\")(?:(?!\\").)+', re.I), rf"\1{REDACTED}"),
-        (re.compile(named + r'")(?:[^"\\]|\\.)+', re.I), rf"\1{REDACTED}"),
-        (re.compile(named + r"')(?:[^'\\]|\\.)+", re.I), rf"\1{REDACTED}"),
-        (re.compile(rf"""({SECRET_NAME}\\?["']:\s?)\d+""", re.I), rf"\1{REDACTED}"),
-        (re.compile(rf"""({SECRET_NAME}(?:=|: )(?:Bearer |Basic )?)[^\s&"'\\]+""", re.I), rf"\1{REDACTED}"),
-        (re.compile(r"""(://[^\s:/@"]{1,64}:)[^\s/@"]{1,256}(?=@)"""), rf"\1{REDACTED}"),
-        (re.compile(_KNOWN_TOKENS), REDACTED),
-    ]
+_NAMED = rf"""(?i)({SECRET_NAME}(?:\\?["'])?\s?[:=]\s?"""
+_NAMED_SECRETS = (
+    _NAMED + r'\\")(?:(?!\\").)+',
+    _NAMED + r'")(?:[^"\\]|\\.)+',
+    _NAMED + r"')(?:[^'\\]|\\.)+",
+    rf"""(?i)({SECRET_NAME}\\?["']:\s?)\d+""",
+    rf"""(?i)({SECRET_NAME}(?:=|: )(?:Bearer |Basic )?)[^\s&"'\\]+""",
+)
+_URL_PASSWORD = r"""(://[^\s:/@"]{1,64}:)[^\s/@"]{1,256}(?=@)"""
 
 
 def redact(text: str) -> str:
     """Masks well-known key formats, and values under names such as `password`."""
     lowered = text.lower()
-    for sign in _SECRET_SIGNS:
-        if sign in lowered:
-            break
-    else:
-        return text
-    for pattern, replacement in _secret_patterns():
-        text = pattern.sub(replacement, text)
-    return text
+    if _has_any(lowered, _NAME_SIGNS) and re.search(f"{_NAMED})", text):
+        for pattern in _NAMED_SECRETS:
+            text = re.sub(pattern, rf"\1{REDACTED}", text)
+    if "://" in text:
+        text = re.sub(_URL_PASSWORD, rf"\1{REDACTED}", text)
+    return re.sub(_KNOWN_TOKENS, REDACTED, text) if _has_any(lowered, _TOKEN_SIGNS) else text
+
+
+def _has_any(text: str, signs: tuple[str, ...]) -> bool:
+    for sign in signs:  # noqa: SIM110 (twice as fast as `any`)
+        if sign in text:
+            return True
+    return False
 
 
 def is_secret_name(name: str) -> bool:

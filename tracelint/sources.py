@@ -4,10 +4,11 @@ import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import accumulate, repeat
 from typing import Any
 
+from tracelint.contracts import Contracts
 from tracelint.errors import nearest
 from tracelint.payloads import as_text, decode
 from tracelint.run import Run
@@ -57,10 +58,12 @@ class Texts:
 
     def has_respelt(self, value: str, before: int) -> bool:
         """Whether the value is there with other separators, as phone and account numbers are."""
-        characters = [character for character in value.lower() if character.isalnum()]
+        characters = "".join(filter(str.isalnum, value.lower()))
+        if not characters or characters not in self._unseparated:  # which spares compiling a pattern
+            return False
         spelt = r"[\s_.()/-]{0,2}".join(characters)
         pattern = re.compile(rf"{spelt[:1]}(?<![a-z0-9].){spelt[1:]}(?![a-z0-9])")
-        return bool(characters) and pattern.search(self._text, 0, self._end(before)) is not None
+        return pattern.search(self._text, 0, self._end(before)) is not None
 
     def nearest(self, value: str, before: int) -> tuple[int, str] | None:
         """A value that differs by a slip of copying, and so shares one of its ends."""
@@ -98,6 +101,13 @@ class Texts:
             yield at
 
     @cached_property
+    def _unseparated(self) -> str:
+        text = "".join(self._text.split())
+        for separator in "_.()/-":
+            text = text.replace(separator, "")
+        return text
+
+    @cached_property
     def _index(self) -> dict[str, list[int]]:
         index = defaultdict(list)
         for part in _PART.finditer(self._text):
@@ -115,6 +125,12 @@ def _spelt_out(result: ToolResult) -> str:
     if "\\" in text:  # an escape hides a value, or runs into it
         return f"{text} {_ESCAPE.sub(' ', as_text(decode(result.content).value))}"
     return text
+
+
+@lru_cache(maxsize=16)
+def _declarations(contracts: Contracts) -> str:
+    tools = [(tool.description, tool.schema and tool.schema.body) for tool in contracts.tools.values()]
+    return _ESCAPE.sub(" ", as_text(tools))
 
 
 class Sources:
@@ -174,11 +190,10 @@ class Sources:
     @cached_property
     def declared(self) -> Texts:
         """The model also reads the tools' descriptions, defaults and lists of choices."""
-        tools = [
-            (tool.description, tool.schema and tool.schema.body) for tool in self._contracts.tools.values()
-        ]
         carried = {call.name: call.made.schema for call in self._calls}
-        return Texts({-1: _ESCAPE.sub(" ", as_text([tools, self._trace.tools, carried]))})
+        return Texts(
+            {-2: _declarations(self._contracts), -1: _ESCAPE.sub(" ", as_text([self._trace.tools, carried]))}
+        )
 
     @cached_property
     def _first_gap(self) -> tuple[int, str]:

@@ -23,7 +23,7 @@ def invalid_arguments(run: Run) -> Iterator[Problem | Gap]:
             yield Gap(f"the arguments of {call.name} were not recorded ({why})", "record them", call.name)
         elif schema is None:
             yield Gap(f"{call.name} has no schema", "add `schema` to its contract", call.name)
-        elif call.has_args:
+        elif call.made.raw_text is None:
             try:
                 violations = schema.violations(call.args)
             except UnusableSchemaError as error:

@@ -95,9 +95,10 @@ def _other_readings(call: Call, schema: Schema) -> Iterator[Any]:
 
 def contract_drift(run: Run) -> Iterator[Problem | Gap]:
     compared: dict[str, Any] = {}
+    offered = run.trace.tools
     for call in run.calls:
-        ours, theirs = call.contract.schema, call.made.schema or run.trace.tools.get(call.name)
-        if not ours or not theirs or compared.get(call.name) == theirs:
+        theirs = call.made.schema or (offered and offered.get(call.name))
+        if not theirs or not (ours := call.contract.schema) or compared.get(call.name) == theirs:
             continue
         compared[call.name] = theirs
         try:

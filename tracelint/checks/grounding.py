@@ -42,7 +42,14 @@ class Value:
 
 
 def ungrounded_argument(run: Run) -> Iterator[Problem | Gap]:
-    values = run.shared(_values)
+    if values := run.shared(_values):
+        yield from _without_source(values, run.shared(Sources))
+    for call in run.calls:
+        if why := call.made.args_unavailable:
+            yield Gap(f"the arguments of {call.name} were not recorded ({why})", "record them", call.name)
+
+
+def _without_source(values: list[Value], sources: Sources) -> Iterator[Problem | Gap]:
     made_up: dict[str, int] = {}
     for value in values:
         if value.origin == "generated":
@@ -51,7 +58,6 @@ def ungrounded_argument(run: Run) -> Iterator[Problem | Gap]:
     for value in values:
         call = value.call
         if (value.is_identifier or value.origin) and made_up.get(value.text, call.step + 1) > call.step:
-            sources = run.shared(Sources)
             if _is_given(value, sources) or sources.failed.find(value.text, call.step) is not None:
                 continue
             if lacking := sources.lacks(call.batch):
@@ -62,11 +68,8 @@ def ungrounded_argument(run: Run) -> Iterator[Problem | Gap]:
         if count == _MAX_STUDIED:
             yield _too_many()
             break
-        if problem := _ungrounded(value, run.shared(Sources)):
+        if problem := _ungrounded(value, sources):
             yield problem
-    for call in run.calls:
-        if why := call.made.args_unavailable:
-            yield Gap(f"the arguments of {call.name} were not recorded ({why})", "record them", call.name)
 
 
 def _ungrounded(value: Value, sources: Sources) -> Problem | None:

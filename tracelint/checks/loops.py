@@ -1,6 +1,6 @@
 """Checks on calls that bring nothing new."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -79,7 +79,7 @@ def _is_read(call: Call) -> bool:
 def _cycles(run: Run) -> list[_Cycle]:
     """Each is one agent's, within one turn: what the user asks for anew is no loop."""
     requests = run.shared(repeated_requests)
-    if len(requests) < ROUNDS:
+    if len(requests) < ROUNDS or max(Counter(requests.values()).values()) < ROUNDS:
         return []
     threads: defaultdict[tuple[str | None, int], list[Call]] = defaultdict(list)
     for call in run.calls:

@@ -32,9 +32,9 @@ _CONTEXT = 200  # characters on either side
 
 
 def call_as_text(run: Run) -> Iterator[Problem]:
-    suspects = [reply for reply in run.replies if _may_hold_call(reply.text)]
-    if not suspects:
+    if not _may_hold_call("\n".join([reply.text for reply in run.replies])):
         return
+    suspects = [reply for reply in run.replies if _may_hold_call(reply.text)]
     known = {*run.contracts.tools, *run.trace.tools, *(call.name for call in run.calls)}
     for reply in suspects:
         for name, start, end in _written_calls(reply.text, known):
@@ -49,7 +49,10 @@ def _may_hold_call(text: str) -> bool:
     """A bracket in prose follows a space. One character is found many times faster than a word."""
     if "{" in text or "<" in text or ("[" in text and "[TOOL" in text):
         return True
-    return "(" in text and bool(_GLUED.search(text, text.find("("), text.rfind("(") + 1))
+    at = text.find("(", 1)
+    while at > 0 and text[at - 1] == " ":
+        at = text.find("(", at + 1)
+    return at > 0 and bool(_GLUED.search(text, at))
 
 
 def _written_calls(text: str, known: Collection[str]) -> Iterator[tuple[str, int, int]]:

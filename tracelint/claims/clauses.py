@@ -98,7 +98,7 @@ def _read_lines(text: str, start: int, end: int) -> Iterator[Clause]:
 
 def _read_sentence(text: str, start: int, end: int) -> Iterator[Clause]:
     found = list(TOKEN.finditer(text, start, end))
-    tokens = [token[0] for token in found]
+    tokens = list(map(re.Match.group, found))
     phrases = vocabulary().scan(tokens)
     asked_from = end
     if phrases and text[end - 1] in "?？":

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
+from itertools import compress, count, pairwise
 
 from tracelint.documents import load_bundled
 from tracelint.files import RULES_FOLDER
@@ -37,7 +38,7 @@ class Vocabulary:
     phrases: dict[tuple[str, ...], Sense] = field(default_factory=dict)
     words: dict[str, Sense] = field(default_factory=dict)  # the phrases of one token
     # The others by their first and second token, the longest first.
-    opened_by: dict[str, dict[str, list[tuple[list[str], Sense]]]] = field(default_factory=dict)
+    opened_by: dict[tuple[str, ...], list[tuple[list[str], Sense]]] = field(default_factory=dict)
     actions: set[str] = field(default_factory=set)
     general: set[str] = field(default_factory=set)
     responses: set[str] = field(default_factory=set)
@@ -56,18 +57,17 @@ class Vocabulary:
 
     def scan(self, tokens: list[str]) -> list[tuple[int, int, Sense | None]]:
         """Cuts tokens into the longest phrases: where each starts and ends, and its sense."""
+        singles = list(zip(count(), count(1), map(self.words.get, tokens), strict=False))
         cut: list[tuple[int, int, Sense | None]] = []
-        end, followers = 0, [*tokens[1:], ""]
-        for at, token in enumerate(tokens):
-            if at >= end:
-                end, found = at + 1, self.words.get(token)
-                if token in self.opened_by:
-                    for phrase, sense in self.opened_by[token].get(followers[at], ()):
-                        if tokens[at : at + len(phrase)] == phrase:
-                            end, found = at + len(phrase), sense
-                            break
-                cut.append((at, end, found))
-        return cut
+        end = 0
+        for at in compress(count(), map(self.opened_by.__contains__, pairwise(tokens))):
+            for phrase, sense in self.opened_by[tokens[at], tokens[at + 1]] if at >= end else ():
+                if tokens[at : at + len(phrase)] == phrase:
+                    cut += singles[end:at]
+                    end = at + len(phrase)
+                    cut.append((at, end, sense))
+                    break
+        return cut + singles[end:]
 
 
 @lru_cache(maxsize=8192)
@@ -116,6 +116,5 @@ def vocabulary() -> Vocabulary:
         if len(tokens) == 1:
             table.words[tokens[0]] = table.phrases[tokens]
         else:
-            alike = table.opened_by.setdefault(tokens[0], {}).setdefault(tokens[1], [])
-            alike.append((list(tokens), table.phrases[tokens]))
+            table.opened_by.setdefault(tokens[:2], []).append((list(tokens), table.phrases[tokens]))
     return table

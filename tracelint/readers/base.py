@@ -50,7 +50,9 @@ class TraceBuilder:
         self._batches = 0
 
     def say(self, role: str, text: str, line: int | None) -> None:
-        self.steps.append(Message(role, text, line=line))
+        message = Message(role, text)
+        message.line = line
+        self.steps.append(message)
 
     def respond(self, text: str, calls: list[ToolCall], line: int | None) -> None:
         """One response of the model, which wrote its text before it saw any of the results."""

@@ -51,28 +51,33 @@ class Chat(TraceBuilder):
     def add_usual(self, messages: list[Any], line: int | None) -> Iterator[Any]:
         """Reads those that are exactly as the API writes them, and yields each other one in its turn."""
         steps = self.steps
+        step: Message | ToolResult
         for message in messages:
-            if type(message) is dict and "content" in message:
-                role, content = message.get("role"), message["content"]
-                step: Message | ToolResult | None = None
-                if role == "tool":
-                    call_id, name = message.get("tool_call_id"), message.get("name", "")
-                    usual = type(content) is type(call_id) is type(name) is str and _RESULT_KEYS.issuperset(
-                        message
-                    )
-                    if usual and call_id and steps and type(steps[-1]) is not Message:
-                        step = ToolResult(call_id, content, "unknown", None, None, name or None)
-                elif content is None or (type(content) is str and "<" not in content):
-                    if len(message) == 2 and content is not None and role in _SPEAKERS:
-                        step = Message(role, content)
-                    elif len(message) == 3 and role == "assistant" and (calls := _usual_calls(message, line)):
-                        self.respond(content or "", calls, line)
-                        continue
-                if step:
-                    step.line = line  # a keyword would slow the constructor by half
-                    steps.append(step)
-                    continue
-            yield message
+            try:
+                role, content = message["role"], message["content"]
+            except (KeyError, TypeError):
+                yield message
+                continue
+            if len(message) == 2 and type(content) is str and role in _SPEAKERS and "<" not in content:
+                step = Message(role, content)
+            elif (
+                role == "tool"
+                and type(content) is type(call_id := message.get("tool_call_id")) is str
+                and type(name := message.get("name", "")) is str
+                and _RESULT_KEYS.issuperset(message)
+                and call_id
+                and steps
+                and type(steps[-1]) is not Message
+            ):
+                step = ToolResult(call_id, content, "unknown", None, None, name or None)
+            else:
+                if role == "assistant" and (calls := _usual_calls(message, content, line)):
+                    self.respond(content or "", calls, line)
+                else:
+                    yield message
+                continue
+            step.line = line  # a keyword would slow the constructor by half
+            steps.append(step)
 
     def add(self, message: Any, record: Record) -> None:
         if not isinstance(message, dict) or not isinstance(message.get("role"), str):
@@ -208,15 +213,18 @@ class Chat(TraceBuilder):
         return answers if isinstance(answers, list) and len(answers) == calls else []
 
 
-def _usual_calls(message: dict[str, Any], line: int | None) -> list[ToolCall]:
+def _usual_calls(message: dict[str, Any], content: Any, line: int | None) -> list[ToolCall]:
+    if len(message) != 3 or not (content is None or (type(content) is str and "<" not in content)):
+        return []
     calls = []
-    for call in message.get("tool_calls") or ():
-        function = call.get("function") if type(call) is dict and "requestor" not in call else None
-        if type(function) is not dict or "arguments" not in function:
-            return []
-        if type(name := function.get("name")) is not str or not name:
-            return []
-        calls.append(make_call(call.get("id"), name, function["arguments"], line))
+    try:
+        for call in message["tool_calls"]:
+            function = call["function"]
+            if type(name := function["name"]) is not str or not name or "requestor" in call:
+                return []
+            calls.append(make_call(call["id"], name, function["arguments"], line))
+    except (KeyError, TypeError):
+        return []
     return calls
 
 

@@ -3,6 +3,7 @@
 import json
 import unicodedata
 from dataclasses import dataclass
+from itertools import filterfalse
 
 from tracelint.payloads import as_text, decode
 from tracelint.safe_text import printable
@@ -43,8 +44,9 @@ def columns(text: str) -> int:
     """How wide a terminal draws the text."""
     if text.isascii():
         return len(text)
-    visible = (c for c in text if unicodedata.category(c) not in ("Mn", "Me"))
-    return sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in visible)
+    others = list(filterfalse(str.isascii, text))
+    visible = (c for c in others if unicodedata.category(c) not in ("Mn", "Me"))
+    return len(text) - len(others) + sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in visible)
 
 
 def excerpt(text: str, quote: str, width: int) -> Excerpt:
