@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from browsing import browse, chromium  # noqa: F401
 from hypothesis import HealthCheck, settings
 
 settings.register_profile(

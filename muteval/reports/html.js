@@ -115,15 +115,20 @@ function difference(...pair) {
 
 function tiles() {
   const { killed, alarms, kinds, blockingAlarms } = figures;
+  const certainty = (rate) => h("small", `95% interval ${spread(rate)}`);
   const rated = (label, rate) =>
-    tile("plain", label, rate.percents[0], interval(rate), h("small", `${fraction(rate)}, 95% interval ${spread(rate)}`));
+    tile("plain", label, rate.percents[0], interval(rate), h("small", `${number(rate.hits)} of ${number(rate.total)} killed`), certainty(rate));
   const byKind = Object.entries(kinds).map(([kind, rate]) =>
     rated(`${sentence(rate.title)} ${["prompt", "context", "model"].includes(kind) ? "mutants" : "tools"}`, rate),
   );
   const high = survivors.filter((one) => one.severity === "high").length;
   const mild = survivors.filter((one) => one.caughtBy.length).length;
   const controls = alarms.total
-    ? [h("small", `${fraction(alarms)} with controls (${spread(alarms)})`), h("small", `${number(blockingAlarms)} would fail CI`)]
+    ? [
+        interval(alarms),
+        h("small", `${number(alarms.hits)} of ${number(alarms.total)} with controls; ${number(blockingAlarms)} would fail CI`),
+        certainty(alarms),
+      ]
     : h("small", "no mutant has a control");
   return h(
     ".tiles",
@@ -214,7 +219,7 @@ function fixes(show) {
   const draw = (group) => {
     const [first] = group;
     const { severity, tool, about: { fix = "" } } = first;
-    const summary = [badge(severity), h("b.mono", tool), h("span.fix", withCode(fix)), h("small", counted(group.length, "survivor"))];
+    const summary = [badge(severity), h("span.fix", h("b.mono", tool), withCode(fix)), h("small", counted(group.length, "survivor"))];
     const all = link(`List ${group.length > 1 ? "them all" : "it"}`, () => show({ state: "survived", severity, tool, search: fix }));
     const body = () => [comparison(first), h("p", h("small", `${first.operator} at ${first.place}. `, all))];
     return disclosure(summary, body, group === groups[0]);
@@ -244,17 +249,21 @@ function details() {
 }
 
 function drawCampaign() {
+  const isJudge = (one) => one.alarms.hits || one.kills || (one.faultsSeen === null && (one.exercised || !one.builtIn));
+  const judges = figures?.evals.filter(isJudge);
+  const outside = [...groupBy(mutants, (one) => one.state)]
+    .filter(([state]) => ["error", "reacted", "inert"].includes(state))
+    .map(([state, all]) => (state === "error" ? counted(all.length, state) : `${number(all.length)} ${state}`));
   const choices = (key) => [...new Set(mutants.flatMap((one) => one[key]))];
   const menus = {
     state: choices("state"),
     severity: ["high", "medium", "low"],
     operator: choices("operator").sort(),
     tool: choices("tool").sort(),
-    "caught by": choices("caughtBy").sort(),
+    "caught by": [...choices("caughtBy"), ...(judges ?? []).map((one) => one.name)].sort(),
   };
   const initial = survivors.length ? { state: "survived" } : {};
   const { nodes, show } = explorer({ noun: "mutant", total: mutants.length, menus, select, draw: drawMutant, initial });
-  const judges = figures?.evals.filter((one) => one.alarms.hits || (one.faultsSeen === null && (one.exercised || !one.builtIn)));
   const operators = figures?.operators.filter((one) => sum(one.rates, "total"));
   const { killed } = figures ?? {};
   const scope = [
@@ -262,6 +271,7 @@ function drawCampaign() {
     campaign.planned > mutants.length && `, out of ${number(campaign.planned)},`,
     ` from ${counted(campaign.runs, "run")}`,
     campaign.red ? `, of which ${number(campaign.red)} red and set aside.` : ".",
+    figures && outside.length && ` Outside the score: ${outside.join(", ")}.`,
     campaign.gate && ` Gate: ${campaign.gate}.`,
   ];
   drawPage(

@@ -100,8 +100,9 @@ def _figures(report: Report) -> dict[str, Any]:
 
 
 def _rate(rate: Rate) -> dict[str, Any]:
-    shares = (rate.value or 0, *rate.interval)
-    return {"hits": rate.hits, "total": rate.total, "shares": shares, "percents": [*map(percent, shares)]}
+    value, (low, high) = rate.value or 0, rate.interval
+    percents = percent(value), f"{low:.1%}", f"{high:.1%}"
+    return {"hits": rate.hits, "total": rate.total, "shares": (value, low, high), "percents": percents}
 
 
 def _rates(rates: Mapping[str, Rate]) -> dict[str, Any]:

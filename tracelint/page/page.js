@@ -32,7 +32,6 @@ const number = new Intl.NumberFormat("en").format;
 const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 const badge = (tone, text = tone) => h(`span.badge.${tone}`, text);
 const link = (text, onclick) => h("button.link", { type: "button", onclick }, text);
-const list = (items) => h("ul", items.map((item) => h("li", item)));
 const notice = (tone, ...children) => h(`p.notice.${tone}`, children);
 const tile = (tone, label, value, ...more) => h(`.tile.${tone}`, h("span", label), h("strong", value), more);
 
@@ -69,15 +68,15 @@ function arrowKeys(container) {
     const step = { ArrowRight: 1, ArrowDown: 1, ArrowLeft: -1, ArrowUp: -1 }[event.key];
     const at = buttons.indexOf(event.target);
     if (!step || at < 0 || event.altKey || event.metaKey) return;
+    const rowOf = (button) => button.closest("tr");
+    const away = (button) => Math.abs(button.parentNode.cellIndex - event.target.parentNode.cellIndex);
+    const sideways = event.key === "ArrowLeft" || event.key === "ArrowRight";
+    const passed = step > 0 ? buttons.slice(at + 1) : buttons.slice(0, at).reverse();
+    const ahead = passed.filter((button) => sideways === (rowOf(button) === rowOf(event.target)));
+    const [next] = ahead.filter((button) => rowOf(button) === rowOf(ahead[0])).sort((a, b) => away(a) - away(b));
+    if (!next) return; // the key scrolls instead
     event.preventDefault();
-    let ahead = step > 0 ? buttons.slice(at + 1) : buttons.slice(0, at).reverse();
-    if (event.key === "ArrowDown" || event.key === "ArrowUp") {
-      const rowOf = (button) => button.closest("tr");
-      const away = (button) => Math.abs(button.parentNode.cellIndex - event.target.parentNode.cellIndex);
-      ahead = ahead.filter((button) => rowOf(button) !== rowOf(event.target));
-      ahead = ahead.filter((button) => rowOf(button) === rowOf(ahead[0])).sort((a, b) => away(a) - away(b));
-    }
-    ahead[0]?.focus();
+    next.focus();
   };
   return container;
 }
@@ -143,7 +142,7 @@ function explorer({ noun, total, menus, select, draw, initial = {} }) {
     for (const [name, field] of Object.entries(fields)) field.value = values[name] ?? "";
     update();
   };
-  const labels = Object.entries(fields).map(([name, field]) => h(`label`, h("span", name), field));
+  const labels = Object.entries(fields).map(([name, field]) => h("label", h("span", name), field));
   const bar = h(".filters", { role: "search", oninput: update }, labels, link("Clear", () => set({})), status);
   addEventListener("keydown", (event) => {
     if (event.key !== "/" || event.target === fields.search) return;
