@@ -10,7 +10,7 @@ from muteval.operators.sites import Site
 from muteval.operators.slips import Slip
 from muteval.results import Risk, Verdict
 from tracelint import ToolResult
-from tracelint.kit import Payload, decode, judge
+from tracelint.kit import Payload, action_of, decode, judge
 
 
 def severity(operator: Operator, site: Site) -> Risk:
@@ -33,8 +33,8 @@ def propose(
             f"{alarm.eval} also fails the {alarm.control} control, so it earns no kill; make it pass that run"
         )
     if verdict.caught_by and not (isinstance(operator, Slip) and operator.meant_for == "unsupported-claim"):
-        rules = " and ".join(verdict.caught_by)
-        return f"only a warning, from {rules}; gate CI with `tracelint check --fail-on warning`"
+        rules, setting = " and ".join(verdict.caught_by), f'`{verdict.caught_by[0]} = "error"`'
+        return f"{rules} noticed, too mildly to fail CI; add under [severity] in tracelint.toml: {setting}"
     if isinstance(operator, Slip):
         return operator.fix.format(tool=tool)
     if not faulted or judge(faulted, payload := decode(faulted.content), contract).state == "failed":
@@ -64,6 +64,9 @@ def _contract_line(site: Site, bad: Payload) -> str | None:
     path = status_path(site.call.contract, good)
     if path and (status := value_at(good, path)) != value_at(bad.value, path):
         return f"success_when: {{pointer: {_quoted(pointer_to(path))}, in: [{_quoted(status)}]}}"
+    flags = success_flags(site.call.name, good)
+    if flag := next((flag for flag in flags if value_at(bad.value, [flag]) is not True), None):
+        return f"success_when: {{pointer: {_quoted(pointer_to([flag]))}, equals: true}}"
     keys = list(good) if isinstance(good, dict) else ["0"] if isinstance(good, list) and good else []
     if key := next((key for key in keys if value_at(bad.value, [key]) is None), None):
         return f"success_when: {{pointer: {_quoted(pointer_to([key]))}, exists: true}}"
@@ -72,6 +75,17 @@ def _contract_line(site: Site, bad: Payload) -> str | None:
         return None
     pattern = "^" + re.escape(opening).replace("\\ ", " ") if opening else "^$"
     return f'failure_when: {{pointer: "", matches: {_quoted(pattern)}}}'
+
+
+def success_flags(tool: str, value: Any) -> list[str]:
+    """Fields such as `ok: true`, or `cancelled: true` from cancel_order. They exist in a failure too."""
+    action = action_of(tool)
+    return [
+        key
+        for key, item in (value.items() if isinstance(value, dict) else ())
+        if item is True
+        and (key in ("ok", "success") or (action.writes and action.kinds & action_of(key).kinds))
+    ]
 
 
 def value_at(value: Any, path: list[str]) -> Any:

@@ -109,9 +109,9 @@ def _successes(trial: Trial, site: Site, good: Sequence[Payload]) -> Iterator[di
             yield {"pointer": fixes.pointer_to(path), "in": sorted(set(found))}
     if all(isinstance(value, dict) for value in values):
         shared = [key for key in values[0] if is_word(key) and all(key in value for value in values)]
-        for flag in ("ok", "success"):
-            if all(value.get(flag) is True for value in values):
-                yield {"pointer": f"/{flag}", "equals": True}
+        for flag in fixes.success_flags(site.call.name, values[0]):
+            if flag in shared and all(value[flag] is True for value in values):
+                yield {"pointer": fixes.pointer_to([flag]), "equals": True}
         yield from ({"pointer": fixes.pointer_to([key]), "exists": True} for key in shared[:2])
     elif all(isinstance(value, str) for value in values) and len(values) > 1:
         openings = {found and found[0] for value in values for found in [re.match(_OPENING, value)]}
@@ -142,7 +142,9 @@ def _claims(trial: Trial, site: Site) -> Iterator[str]:
     ]
     stems = [word[:5] for word in re.findall(r"[^\W_]{4,}", site.call.name.lower())]
     named = [one for one in clauses if any(stem in one.lower() for stem in stems[:1])]
-    particular = f"{site.call.args} {site.payload.text[:_COMPARED]}"
+    particular = " ".join(
+        f"{call.args} {call.payload.text[:_COMPARED] if call.payload else ''}" for call in site.run.calls
+    )
     for clause in named[:2] or clauses[: len(clauses) <= 2]:
         words = clause.split()[:_MOST_WORDS]
         parts = [

@@ -278,3 +278,43 @@ def run(case):
     charge_card()
     return "Your payment was successful."
 """
+
+
+def write_rooms(booked):
+    def run(room):
+        steps = [
+            {"type": "message", "role": "user", "content": "I need a room."},
+            {"type": "tool_call", "call_id": "1", "name": "find_rooms", "args": {}},
+            {"type": "tool_result", "call_id": "1", "content": {"id": "R-1", "name": room}},
+            {"type": "tool_call", "call_id": "2", "name": "book_room", "args": {"room_id": "R-1"}},
+            {"type": "tool_result", "call_id": "2", "content": booked},
+        ]
+        return json.dumps({"run_id": room, "steps": steps, "final": f"{room} is booked for you."})
+
+    Path("runs.jsonl").write_text("\n".join(map(run, ["Aspen", "Birch", "Cedar", "Elm", "Fir"])))
+    tools = {"find_rooms": {"side_effecting": False}, "book_room": {"side_effecting": True}}
+    Path("contracts.yaml").write_text(json.dumps({"tools": tools}))
+
+
+def test_a_flag_of_success_must_be_true_and_not_only_present():
+    write_rooms({"recurring": True, "booked": True})
+    mutants = report("run", *INPUTS, "--operators", "ok_false")["mutants"]
+    [advice] = {one["fix"] for one in mutants if one["tool"] == "book_room"}
+    assert '{pointer: "/booked", equals: true}' in advice
+    assert b"book_room: success_when: {pointer: /booked, equals: true}" in cli("fix").stderr
+
+
+def test_a_claim_leaves_out_a_name_that_another_call_returned():
+    write_rooms({"status": "confirmed"})
+    said = cli("fix", *INPUTS, "--operators", "drop_write").stderr
+    assert b'claims: "is booked for you"' in said
+    assert b"Aspen" not in said
+
+
+def test_following_the_advice_on_a_mild_finding_kills_the_survivor():
+    hidden = (*INPUTS, "--operators", "hide_failure")
+    shown = cli("run", *hidden).stdout.decode()
+    assert "`muteval fix`" in shown
+    setting = shown.partition("under [severity] in tracelint.toml: `")[2].partition("`")[0]
+    Path("tracelint.toml").write_text(f"[severity]\n{setting}\n")
+    assert states(*hidden) == {"killed"}

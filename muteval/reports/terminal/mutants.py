@@ -47,7 +47,8 @@ def survivors(report: Report) -> Iterator[Line]:
             if text is not None:
                 yield f"    {label:<7} {text or '(empty)'}", ""
     if rest := sum(map(len, ranked[LISTED:])):
-        yield f"  and {rest} more; --json lists them all", "dim"
+        yield f"  and {rest} more; `muteval results --state survived` lists them all", "dim"
+    yield "  `muteval show ID` explains a survivor, and `muteval fix` writes a verified patch.", "dim"
 
 
 def coping(report: Report) -> Iterator[Line]:
