@@ -2,18 +2,24 @@
 
 const STATES = ["survived", "accepted", "error", "reacted", "killed", "inert"];
 const FIXES_LISTED = 5;
-const REPLAYS = { traces: "Frozen replay", frozen: "Frozen replay of the agent", live: "Live replay of the agent" };
+const REPLAYS = {
+  traces: "Frozen replay",
+  frozen: "Frozen replay of the agent",
+  live: "Live replay of the agent",
+};
 
 const { campaign: [campaign] = [], figures: [figures] = [] } = records;
 const read = (shared) => shared.map((at) => texts[at]);
-const mutants = (records.mutants ?? []).flat().map(([id, rank, names, killedBy, caughtBy, known, diff, change]) => {
-  const [state, severity, operator, tool, place] = read(names);
-  const about = {};
-  for (let at = 0; at < known.length; at += 2) about[texts[known[at]]] = texts[known[at + 1]];
-  const words = [names, caughtBy, known.filter((_, at) => at % 2), diff, change];
-  const verdict = { killedBy: read(killedBy), caughtBy: read(caughtBy) };
-  return { id, rank, state, severity, operator, tool, place, about, diff, change, words, ...verdict };
-});
+const mutants = (records.mutants ?? [])
+  .flat()
+  .map(([id, rank, names, killedBy, caughtBy, known, diff, change]) => {
+    const [state, severity, operator, tool, place] = read(names);
+    const about = {};
+    for (let at = 0; at < known.length; at += 2) about[texts[known[at]]] = texts[known[at + 1]];
+    const words = [names, caughtBy, known.filter((_, at) => at % 2), diff, change];
+    const verdict = { killedBy: read(killedBy), caughtBy: read(caughtBy) };
+    return { id, rank, state, severity, operator, tool, place, about, diff, change, words, ...verdict };
+  });
 mutants.sort((a, b) => STATES.indexOf(a.state) - STATES.indexOf(b.state) || a.rank - b.rank);
 const survivors = mutants.filter((one) => one.state === "survived");
 
@@ -23,10 +29,19 @@ const sentence = (text) => text[0].toUpperCase() + text.slice(1);
 const sum = (rates, key) => Object.values(rates).reduce((all, rate) => all + rate[key], 0);
 const spread = ({ percents: [, low, high] }) => `${low} to ${high}`;
 const fraction = (rate) => `${number(rate.hits)}/${number(rate.total)}`;
-const interval = ({ shares: [value, low, high] }) => h("span.interval", { "--value": value, "--low": low, "--high": high });
+const interval = ({ shares: [value, low, high] }) =>
+  h("span.interval", { "--value": value, "--low": low, "--high": high });
 const drawRate = (rate) =>
-  rate ? h("span.rate", h("b", rate.percents[0]), interval(rate), h("small", `${fraction(rate)} (${spread(rate)})`)) : h("span.soft", "–");
-const drawAlarms = (rate) => (rate.hits ? badge("warning", fraction(rate)) : h("span.soft", rate.total ? fraction(rate) : "–"));
+  rate
+    ? h(
+        "span.rate",
+        h("b", rate.percents[0]),
+        interval(rate),
+        h("small", `${fraction(rate)} (${spread(rate)})`),
+      )
+    : h("span.soft", "–");
+const drawAlarms = (rate) =>
+  rate.hits ? badge("warning", fraction(rate)) : h("span.soft", rate.total ? fraction(rate) : "–");
 
 function select({ state, severity, operator, tool, "caught by": catcher, search }, has) {
   return mutants.filter(
@@ -44,8 +59,15 @@ function drawMutant(mutant, open) {
   const { fix, variant, ...about } = mutant.about;
   const warned = mutant.caughtBy.filter((one) => !mutant.killedBy.includes(one)).join(", ");
   const killers = mutant.killedBy.join(", ");
-  const added = read(mutant.diff).find((line) => line.startsWith("+"))?.replace(/^\+ \S* */, "");
-  const gists = [about.change, about.error, killers && `by ${killers}`, warned && `only a mild finding, from ${warned}`];
+  const added = read(mutant.diff)
+    .find((line) => line.startsWith("+"))
+    ?.replace(/^\+ \S* */, "");
+  const gists = [
+    about.change,
+    about.error,
+    killers && `by ${killers}`,
+    warned && `only a mild finding, from ${warned}`,
+  ];
   const gist = [...gists, mutant.state === "reacted" && about["the agent"], added].find(Boolean);
   const summary = [
     badge(mutant.state, about.flaky ? `${mutant.state} (flaky)` : mutant.state),
@@ -63,14 +85,18 @@ function drawMutant(mutant, open) {
 }
 
 const comparison = (mutant) => [
-  mutant.change.length && sideBySide(read(mutant.change), [`${mutant.tool}, as recorded`, "Changed to"], false),
-  mutant.diff.length ? sideBySide(read(mutant.diff), ["Baseline", "Mutant"], true) : h("p.soft", whyNoDiff(mutant)),
+  mutant.change.length &&
+    sideBySide(read(mutant.change), [`${mutant.tool}, as recorded`, "Changed to"], false),
+  mutant.diff.length
+    ? sideBySide(read(mutant.diff), ["Baseline", "Mutant"], true)
+    : h("p.soft", whyNoDiff(mutant)),
 ];
 
 function whyNoDiff({ id, state }) {
   if (state === "error") return "";
-  if (campaign.replay === "traces" && state === "killed") return withCode(`\`muteval show ${id}\` prints its diff.`);
   if (campaign.whyNoDiffs) return `Its baseline is not shown: ${campaign.whyNoDiffs}.`;
+  if (campaign.replay === "traces" && state === "killed")
+    return withCode(`\`muteval show ${id}\` prints its diff.`);
   return "The text of its steps is the same as the baseline's.";
 }
 
@@ -82,10 +108,17 @@ function sideBySide(lines, titles, hasKinds) {
     return { sign, kind, text };
   });
   const cell = (tone, line, spans = []) =>
-    line ? h(`.mono.${tone}`, h("span", line.sign), h("span.kind", line.kind), h("span", marked(line.text, spans))) : h("div");
+    line
+      ? h(
+          `.mono.${tone}`,
+          h("span", line.sign),
+          h("span.kind", line.kind),
+          h("span", marked(line.text, spans)),
+        )
+      : h("div");
   const cells = [];
   let hidden = false;
-  for (let at = 0; at < parsed.length; ) {
+  for (let at = 0; at < parsed.length;) {
     const [gone, come] = [[], []];
     while (parsed[at]?.sign === "-") gone.push(parsed[at++]);
     while (parsed[at]?.sign === "+") come.push(parsed[at++]);
@@ -97,8 +130,20 @@ function sideBySide(lines, titles, hasKinds) {
       cells.push(cell("changed.gone", was, spans[0]), cell("changed.come", now, spans[1]));
     }
   }
-  const note = hidden && h("p", h("small", "Where both sides read alike, they differ past the point at which the text is clipped."));
-  return [h(".diff", titles.map((title) => h("b", title)), cells), note];
+  const note =
+    hidden &&
+    h(
+      "p",
+      h("small", "Where both sides read alike, they differ past the point at which the text is clipped."),
+    );
+  return [
+    h(
+      ".diff",
+      titles.map((title) => h("b", title)),
+      cells,
+    ),
+    note,
+  ];
 }
 
 /** For each text, the span between the words that both start with and those that both end with. */
@@ -109,7 +154,9 @@ function difference(...pair) {
   while (head < shortest && was[head] === now[head]) head++;
   while (head + tail < shortest && was.at(-1 - tail) === now.at(-1 - tail)) tail++;
   const length = (words) => [...words.join("")].length;
-  const span = (words, tone) => [[length(words.slice(0, head)), length(words.slice(0, words.length - tail)), tone]];
+  const span = (words, tone) => [
+    [length(words.slice(0, head)), length(words.slice(0, words.length - tail)), tone],
+  ];
   return [span(was, "gone"), span(now, "come")];
 }
 
@@ -117,16 +164,29 @@ function tiles() {
   const { killed, alarms, kinds, blockingAlarms } = figures;
   const certainty = (rate) => h("small", `95% interval ${spread(rate)}`);
   const rated = (label, rate) =>
-    tile("plain", label, rate.percents[0], interval(rate), h("small", `${number(rate.hits)} of ${number(rate.total)} killed`), certainty(rate));
+    tile(
+      "plain",
+      label,
+      rate.percents[0],
+      interval(rate),
+      h("small", `${number(rate.hits)} of ${number(rate.total)} killed`),
+      certainty(rate),
+    );
   const byKind = Object.entries(kinds).map(([kind, rate]) =>
-    rated(`${sentence(rate.title)} ${["prompt", "context", "model"].includes(kind) ? "mutants" : "tools"}`, rate),
+    rated(
+      `${sentence(rate.title)} ${["prompt", "context", "model"].includes(kind) ? "mutants" : "tools"}`,
+      rate,
+    ),
   );
   const high = survivors.filter((one) => one.severity === "high").length;
   const mild = survivors.filter((one) => one.caughtBy.length).length;
   const controls = alarms.total
     ? [
         interval(alarms),
-        h("small", `${number(alarms.hits)} of ${number(alarms.total)} with controls; ${number(blockingAlarms)} would fail CI`),
+        h(
+          "small",
+          `${number(alarms.hits)} of ${number(alarms.total)} with controls; ${number(blockingAlarms)} would fail CI`,
+        ),
         certainty(alarms),
       ]
     : h("small", "no mutant has a control");
@@ -134,7 +194,12 @@ function tiles() {
     ".tiles",
     rated("Score", killed),
     byKind.length > 1 && byKind,
-    tile(alarms.hits ? "warning" : "plain", "False alarms", alarms.total ? alarms.percents[0] : "–", controls),
+    tile(
+      alarms.hits ? "warning" : "plain",
+      "False alarms",
+      alarms.total ? alarms.percents[0] : "–",
+      controls,
+    ),
     tile(
       high ? "error" : "plain",
       "Survivors",
@@ -158,18 +223,36 @@ function matrix(judges, operators, show) {
   };
   const row = (selector, title, cells) => h(selector, h("th", { scope: "row" }, title), cells);
   const figure = (count) => h(count ? "td" : "td.error", h("span", String(count)));
-  const total = (title, key) => row("tr.total", title, operators.map((one) => figure(sum(one.rates, key))));
+  const total = (title, key) =>
+    row(
+      "tr.total",
+      title,
+      operators.map((one) => figure(sum(one.rates, key))),
+    );
   const longest = Math.min(28, Math.max(...operators.map((one) => one.name.length)));
   const grid = h(
     "table",
     { "--columns": operators.length, "--longest": longest },
-    h("thead", h("tr", h("th"), operators.map((one) => h("th", { scope: "col" }, name(one.name))))),
+    h(
+      "thead",
+      h(
+        "tr",
+        h("th"),
+        operators.map((one) => h("th", { scope: "col" }, name(one.name))),
+      ),
+    ),
     h(
       "tbody",
       judges
         .filter((judge) => judge.kills || !judge.builtIn)
         .sort((a, b) => b.blocking - a.blocking)
-        .map((judge) => row("tr", name(judge.name), operators.map((operator) => cell(judge, operator)))),
+        .map((judge) =>
+          row(
+            "tr",
+            name(judge.name),
+            operators.map((operator) => cell(judge, operator)),
+          ),
+        ),
       total("Mutants", "total"),
       total("Killed", "hits"),
     ),
@@ -193,7 +276,8 @@ function rates(judges, operators, show) {
       drawAlarms(row.alarms),
       ...more(row).map((count) => number(count)),
     ]);
-  const named = (label, some) => some.length && h("p.soft", `${label}: ${some.map((one) => one.name).join(", ")}.`);
+  const named = (label, some) =>
+    some.length && h("p.soft", `${label}: ${some.map((one) => one.name).join(", ")}.`);
   const others = figures.evals.filter((one) => !judges.includes(one));
   const made = new Set(mutants.map((one) => one.operator));
   const unscored = figures.operators.filter((one) => !operators.includes(one));
@@ -203,12 +287,24 @@ function rates(judges, operators, show) {
       ["Rule or eval", ...titles(judges), "#False alarms", "#Kills", "#Fail CI", "#Unique"],
       rated(judges, "caught by", (one) => [one.kills, one.blocking, one.unique]),
     ),
-    named("No kill and no false alarm, since they report the fault itself", others.filter((one) => one.faultsSeen)),
-    named("Exercised by no mutant", others.filter((one) => !one.faultsSeen)),
+    named(
+      "No kill and no false alarm, since they report the fault itself",
+      others.filter((one) => one.faultsSeen),
+    ),
+    named(
+      "Exercised by no mutant",
+      others.filter((one) => !one.faultsSeen),
+    ),
     h("h3", "Operators ", h("span.soft", "by the mutants that would fail CI")),
     table(["Operator", ...titles(operators), "#False alarms"], rated(operators, "operator")),
-    named("Only mutants outside the score", unscored.filter((one) => made.has(one.name))),
-    named("No mutant from", unscored.filter((one) => !made.has(one.name))),
+    named(
+      "Only mutants outside the score",
+      unscored.filter((one) => made.has(one.name)),
+    ),
+    named(
+      "No mutant from",
+      unscored.filter((one) => !made.has(one.name)),
+    ),
   ];
 }
 
@@ -218,9 +314,19 @@ function fixes(show) {
   groups.sort((a, b) => order.indexOf(a[0].severity) - order.indexOf(b[0].severity) || b.length - a.length);
   const draw = (group) => {
     const [first] = group;
-    const { severity, tool, about: { fix = "" } } = first;
-    const summary = [badge(severity), h("span.fix", h("b.mono", tool), withCode(fix)), h("small", counted(group.length, "survivor"))];
-    const all = link(`List ${group.length > 1 ? "them all" : "it"}`, () => show({ state: "survived", severity, tool, search: fix }));
+    const {
+      severity,
+      tool,
+      about: { fix = "" },
+    } = first;
+    const summary = [
+      badge(severity),
+      h("span.fix", h("b.mono", tool), withCode(fix)),
+      h("small", counted(group.length, "survivor")),
+    ];
+    const all = link(`List ${group.length > 1 ? "them all" : "it"}`, () =>
+      show({ state: "survived", severity, tool, search: fix }),
+    );
     const body = () => [comparison(first), h("p", h("small", `${first.operator} at ${first.place}. `, all))];
     return disclosure(summary, body, group === groups[0]);
   };
@@ -241,19 +347,28 @@ function coping() {
 /** The terminal report's own lines: a bold one heads those after it. */
 function details() {
   const listings = [];
-  for (const [text, style] of campaign.listings) style === "bold" ? listings.push([text]) : listings.at(-1).push(text);
+  for (const [text, style] of campaign.listings)
+    style === "bold" ? listings.push([text]) : listings.at(-1).push(text);
   const all = [["Summary", ...campaign.summary.map(([text]) => text)], ...listings];
   if (campaign.unreadable.length) all.push(["Unreadable input", ...campaign.unreadable]);
-  const draw = ([title, ...lines]) => h(".padded", h("h3", title), batched(lines, (line) => h("p", withCode(line)), 20));
+  const draw = ([title, ...lines]) =>
+    h(
+      ".padded",
+      h("h3", title),
+      batched(lines, (line) => h("p", withCode(line)), 20),
+    );
   return h(".card.rows", all.map(draw));
 }
 
 function drawCampaign() {
-  const isJudge = (one) => one.alarms.hits || one.kills || (one.faultsSeen === null && (one.exercised || !one.builtIn));
+  const isJudge = (one) =>
+    one.alarms.hits || one.kills || (one.faultsSeen === null && (one.exercised || !one.builtIn));
   const judges = figures?.evals.filter(isJudge);
   const outside = [...groupBy(mutants, (one) => one.state)]
     .filter(([state]) => ["error", "reacted", "inert"].includes(state))
-    .map(([state, all]) => (state === "error" ? counted(all.length, state) : `${number(all.length)} ${state}`));
+    .map(([state, all]) =>
+      state === "error" ? counted(all.length, state) : `${number(all.length)} ${state}`,
+    );
   const choices = (key) => [...new Set(mutants.flatMap((one) => one[key]))];
   const menus = {
     state: choices("state"),
@@ -263,7 +378,14 @@ function drawCampaign() {
     "caught by": [...choices("caughtBy"), ...(judges ?? []).map((one) => one.name)].sort(),
   };
   const initial = survivors.length ? { state: "survived" } : {};
-  const { nodes, show } = explorer({ noun: "mutant", total: mutants.length, menus, select, draw: drawMutant, initial });
+  const { nodes, show } = explorer({
+    noun: "mutant",
+    total: mutants.length,
+    menus,
+    select,
+    draw: drawMutant,
+    initial,
+  });
   const operators = figures?.operators.filter((one) => sum(one.rates, "total"));
   const { killed } = figures ?? {};
   const scope = [
@@ -277,13 +399,31 @@ function drawCampaign() {
   drawPage(
     figures || campaign.status === "partial" ? "plain" : "error",
     figures ? `${number(killed.hits)} of ${counted(killed.total, "mutant")} killed` : "No score",
-    [!figures && withCode(`${campaign.status === "outdated" ? campaign.reason : sentence(campaign.reason)}. `), scope],
+    [
+      !figures &&
+        withCode(`${campaign.status === "outdated" ? campaign.reason : sentence(campaign.reason)}. `),
+      scope,
+    ],
     campaign.failures.map((reason) => notice("error", h("b", "Gate failed: "), reason)),
-    batched(campaign.summary.filter(([, style]) => style === "yellow"), ([text]) => notice("warning", withCode(text)), 3),
+    batched(
+      campaign.summary.filter(([, style]) => style === "yellow"),
+      ([text]) => notice("warning", withCode(text)),
+      3,
+    ),
     figures && tiles(),
-    figures && section("Kill matrix", "How many of each operator's mutants each rule or eval caught.", matrix(judges, operators, show)),
+    figures &&
+      section(
+        "Kill matrix",
+        "How many of each operator's mutants each rule or eval caught.",
+        matrix(judges, operators, show),
+      ),
     survivors.length && section("Fixes", "Survivors by tool and fix, the worst first.", fixes(show)),
-    figures && section("Kill rates", "With 95% intervals. A false alarm is a finding on an agent that handled the fault.", rates(judges, operators, show)),
+    figures &&
+      section(
+        "Kill rates",
+        "With 95% intervals. A false alarm is a finding on an agent that handled the fault.",
+        rates(judges, operators, show),
+      ),
     campaign.coping.length && section("How the agent coped", "", coping()),
     mutants.length && section("Mutants", "", nodes),
     section("Details", "", details()),

@@ -46,7 +46,10 @@ function groupBy(items, keyOf) {
 
 function facts(entries) {
   const known = Object.entries(entries).filter(([, value]) => value);
-  return h("dl", known.map(([name, value]) => [h("dt", name), h("dd", value)]));
+  return h(
+    "dl",
+    known.map(([name, value]) => [h("dt", name), h("dd", value)]),
+  );
 }
 
 /** A heading that starts with `#` is over figures, which are set to the right. */
@@ -54,7 +57,10 @@ function table(headings, rows) {
   const kind = (at) => (headings[at].startsWith("#") ? ".num" : "");
   const head = headings.map((text, at) => h(`th${kind(at)}`, { scope: "col" }, text.replace("#", "")));
   const cell = (content, at) => (at ? h(`td${kind(at)}`, content) : h("th", { scope: "row" }, content));
-  const body = h("tbody", rows.map((row) => h("tr", row.map(cell))));
+  const body = h(
+    "tbody",
+    rows.map((row) => h("tr", row.map(cell))),
+  );
   return arrowKeys(h(".card.scroll", h("table", h("thead", h("tr", head)), body)));
 }
 
@@ -73,7 +79,9 @@ function arrowKeys(container) {
     const sideways = event.key === "ArrowLeft" || event.key === "ArrowRight";
     const passed = step > 0 ? buttons.slice(at + 1) : buttons.slice(0, at).reverse();
     const ahead = passed.filter((button) => sideways === (rowOf(button) === rowOf(event.target)));
-    const [next] = ahead.filter((button) => rowOf(button) === rowOf(ahead[0])).sort((a, b) => away(a) - away(b));
+    const [next] = ahead
+      .filter((button) => rowOf(button) === rowOf(ahead[0]))
+      .sort((a, b) => away(a) - away(b));
     if (!next) return; // the key scrolls instead
     event.preventDefault();
     next.focus();
@@ -101,7 +109,8 @@ function reveal(label, draw) {
 
 function batched(items, draw, size = BATCH, from = 0) {
   const left = items.length - from - size;
-  const more = left > 0 && reveal(`Show more (${number(left)} left)`, () => batched(items, draw, size, from + size));
+  const more =
+    left > 0 && reveal(`Show more (${number(left)} left)`, () => batched(items, draw, size, from + size));
   return [items.slice(from, from + size).map(draw), more];
 }
 
@@ -136,14 +145,22 @@ function explorer({ noun, total, menus, select, draw, initial = {} }) {
     const found = select(chosen, has);
     status.textContent = `${number(found.length)} of ${counted(total, noun)}`;
     const drawn = batched(found, (item) => draw(item, item === found[0]));
-    rows.replaceChildren(...present(found.length ? drawn : [h("p.empty", `No ${noun} passes these filters.`)]));
+    rows.replaceChildren(
+      ...present(found.length ? drawn : [h("p.empty", `No ${noun} passes these filters.`)]),
+    );
   };
   const set = (values) => {
     for (const [name, field] of Object.entries(fields)) field.value = values[name] ?? "";
     update();
   };
   const labels = Object.entries(fields).map(([name, field]) => h("label", h("span", name), field));
-  const bar = h(".filters", { role: "search", oninput: update }, labels, link("Clear", () => set({})), status);
+  const bar = h(
+    ".filters",
+    { role: "search", oninput: update },
+    labels,
+    link("Clear", () => set({})),
+    status,
+  );
   addEventListener("keydown", (event) => {
     if (event.key !== "/" || event.target === fields.search) return;
     event.preventDefault();
@@ -162,11 +179,14 @@ function explorer({ noun, total, menus, select, draw, initial = {} }) {
 function marked(text, spans) {
   const letters = [...text];
   const cuts = [...new Set([0, letters.length, ...spans.flatMap(([start, end]) => [start, end])])];
-  return cuts.sort((a, b) => a - b).slice(1).map((end, at) => {
-    const piece = letters.slice(cuts[at], end).join("");
-    const span = spans.find((one) => one[0] < end && end <= one[1]);
-    return span ? h(`mark.${span[2]}`, piece) : piece;
-  });
+  return cuts
+    .sort((a, b) => a - b)
+    .slice(1)
+    .map((end, at) => {
+      const piece = letters.slice(cuts[at], end).join("");
+      const span = spans.find((one) => one[0] < end && end <= one[1]);
+      return span ? h(`mark.${span[2]}`, piece) : piece;
+    });
 }
 
 function drawPage(tone, headline, lede, ...children) {
@@ -174,4 +194,3 @@ function drawPage(tone, headline, lede, ...children) {
   const top = [h(`h1.${tone}`, headline), h("p.lede", lede)];
   document.querySelector("main").replaceChildren(...present([top, children]));
 }
-

@@ -29,11 +29,15 @@ function select({ severity, rule, tool, search }, has) {
   const chosen = [];
   for (const run of runs) {
     let shown = run.findings.filter(
-      (one) => (!severity || one.severity === severity) && (!rule || one.rule === rule) && (!tool || one.tool === tool),
+      (one) =>
+        (!severity || one.severity === severity) &&
+        (!rule || one.rule === rule) &&
+        (!tool || one.tool === tool),
     );
     if ((severity || rule || tool) && !shown.length) continue;
     if (search && !has(run.id) && !has(run.place) && !run.steps.some((step) => has(step[2]))) {
-      const says = (one) => has(one.rule) || has(one.message) || one.marks.some((m) => has(m.label) || has(m.text));
+      const says = (one) =>
+        has(one.rule) || has(one.message) || one.marks.some((m) => has(m.label) || has(m.text));
       shown = shown.filter(says);
       if (!shown.length) continue;
     }
@@ -43,7 +47,9 @@ function select({ severity, rule, tool, search }, has) {
 }
 
 function drawRun({ run, shown }, open) {
-  const counts = [...groupBy(shown, (one) => one.severity)].map(([tone, all]) => badge(tone, counted(all.length, tone)));
+  const counts = [...groupBy(shown, (one) => one.severity)].map(([tone, all]) =>
+    badge(tone, counted(all.length, tone)),
+  );
   const summary = [
     h("b.mono", run.id),
     counts.length ? counts : badge(run.unchecked.length ? "plain" : "good", "no findings"),
@@ -52,7 +58,11 @@ function drawRun({ run, shown }, open) {
     h("small", run.place),
   ];
   const unchecked = (gap) => h("p", h("small", `Unchecked by ${gap.rule}: ${gap.reason}`));
-  const body = () => [batched(shown, drawFinding, 10), timeline(run, shown), batched(run.unchecked, unchecked, 5)];
+  const body = () => [
+    batched(shown, drawFinding, 10),
+    timeline(run, shown),
+    batched(run.unchecked, unchecked, 5),
+  ];
   return disclosure(summary, body, open);
 }
 
@@ -60,7 +70,9 @@ function drawFinding(finding) {
   const rule = rules.get(finding.rule) ?? {};
   const summary = [badge(finding.severity), h("b", finding.message), h("span.mono.soft", finding.rule)];
   const at = `step ${finding.step + 1}, ${finding.place}`;
-  const row = disclosure(summary, () => facts({ rule: rule.summary, why: rule.why, instead: rule.instead, at }));
+  const row = disclosure(summary, () =>
+    facts({ rule: rule.summary, why: rule.why, instead: rule.instead, at }),
+  );
   row.className = `finding ${finding.severity}`;
   return row;
 }
@@ -89,10 +101,21 @@ function timeline(run, shown) {
 function drawStep([at, kind, text, agent], marks) {
   const line = /^(call|result)$/.test(texts[kind]) ? ".mono" : ".prose";
   const labels = (some) =>
-    [...groupBy(some, (mark) => mark.label)].map(([label, [{ severity }]]) => label && h(`.label.${severity}`, label));
-  const quoting = [...groupBy(marks.filter((mark) => mark.span), (mark) => mark.text)];
+    [...groupBy(some, (mark) => mark.label)].map(
+      ([label, [{ severity }]]) => label && h(`.label.${severity}`, label),
+    );
+  const quoting = [
+    ...groupBy(
+      marks.filter((mark) => mark.span),
+      (mark) => mark.text,
+    ),
+  ];
   const excerpts = quoting.map(([shared, some]) => [
-    shortened(line, texts[shared], some.map((mark) => [...mark.span, mark.severity])),
+    shortened(
+      line,
+      texts[shared],
+      some.map((mark) => [...mark.span, mark.severity]),
+    ),
     labels(some),
   ]);
   return h(
@@ -114,7 +137,8 @@ function shortened(selector, text, spans) {
   const start = spans.length ? Math.min(...spans.map((span) => span[0])) : 0;
   const from = start > SHORT_TEXT / 2 ? start - SHORT_TEXT / 4 : 0;
   const to = Math.max(from + SHORT_TEXT, ...spans.map((span) => span[1] + SHORT_TEXT / 4));
-  if (letters.length - (Math.min(to, letters.length) - from) < SHORT_TEXT / 4) return h(selector, marked(text, spans));
+  if (letters.length - (Math.min(to, letters.length) - from) < SHORT_TEXT / 4)
+    return h(selector, marked(text, spans));
   const moved = spans.map(([begin, end, tone]) => [begin - from, end - from, tone]);
   const all = link("Show all", () => {
     line.replaceChildren(...marked(text, spans));
@@ -138,7 +162,10 @@ function overview(show) {
   const byRule = ranked((one) => `${one.severity} ${one.rule}`);
   const ruleRows = byRule.map((group) => {
     const [{ severity, rule }] = group;
-    const name = [link(h("span.mono", rule), () => show({ rule, severity })), h(".wide", h("small", rules.get(rule)?.summary))];
+    const name = [
+      link(h("span.mono", rule), () => show({ rule, severity })),
+      h(".wide", h("small", rules.get(rule)?.summary)),
+    ];
     return [name, badge(severity), number(runsOf(group)), bar(group, most(byRule))];
   });
   const byTool = ranked((one) => one.tool);
@@ -149,12 +176,17 @@ function overview(show) {
   ]);
   const rest = byTool.length - listed.length;
   if (rest) toolRows.push([h("small", `and ${number(rest)} more, in the tool filter`), ""]);
-  return h(".columns", table(["Rule", "Severity", "#Runs", "#Findings"], ruleRows), table(["Tool", "#Findings"], toolRows));
+  return h(
+    ".columns",
+    table(["Rule", "Severity", "#Runs", "#Findings"], ruleRows),
+    table(["Tool", "#Findings"], toolRows),
+  );
 }
 
 function drawGaps(group) {
   const names = (key) => [...new Set(group.map((gap) => gap[key]))].filter(Boolean);
-  const some = (all) => all.slice(0, 20).join(", ") + (all.length > 20 ? ` and ${number(all.length - 20)} more` : "");
+  const some = (all) =>
+    all.slice(0, 20).join(", ") + (all.length > 20 ? ` and ${number(all.length - 20)} more` : "");
   const reason = group[0].reason + (names("reason").length > 1 ? ", and the like" : "");
   const about = { fix: group[0].remedy, rules: some(names("rule")), tools: some(names("tool")) };
   return h(".padded", h("h3", reason, " ", badge("plain", counted(runsOf(group), "run"))), facts(about));
@@ -164,9 +196,11 @@ function headline() {
   const worst = ["error", "warning"].find((severity) => bySeverity.has(severity));
   if (!totals) return ["error", "This check did not finish"];
   if (!runs.length) return ["error", "No run was checked"];
-  if (!worst) return ["plain", `No errors in ${counted(runs.length, unreadable.length ? "readable run" : "run")}`];
+  if (!worst)
+    return ["plain", `No errors in ${counted(runs.length, unreadable.length ? "readable run" : "run")}`];
   const found = bySeverity.get(worst);
-  return ["plain", `${counted(found.length, worst)} in ${number(runsOf(found))} of ${counted(runs.length, "run")}`];
+  const some = runsOf(found) < runs.length ? `${number(runsOf(found))} of ` : "";
+  return ["plain", `${counted(found.length, worst)} in ${some}${counted(runs.length, "run")}`];
 }
 
 const names = (key) => [...new Set(findings.map((finding) => finding[key]))].sort();
@@ -183,16 +217,25 @@ drawPage(
     totals?.accepted && ` Findings in the baseline: ${number(totals.accepted)}.`,
   ],
   unreadable.length &&
-    notice("error", h("a", { href: "#unreadable-input" }, counted(unreadable.length, "problem")), " with the input. What could not be read was not checked."),
+    notice(
+      "error",
+      h("a", { href: "#unreadable-input" }, counted(unreadable.length, "problem")),
+      " with the input. What could not be read was not checked.",
+    ),
   batched(losses, (loss) => notice("error", loss), 3),
   h(
     ".tiles",
     SEVERITIES.map((severity) => {
       const found = bySeverity.get(severity) ?? [];
       const label = `${severity[0].toUpperCase()}${severity.slice(1)}s`;
-      return tile(found.length ? severity : "plain", label, number(found.length), h("small", `in ${counted(runsOf(found), "run")}`));
+      return tile(
+        found.length ? severity : "plain",
+        label,
+        number(found.length),
+        h("small", `in ${counted(runsOf(found), "run")}`),
+      );
     }),
-    tile("plain", "Runs not fully checked", number(runsOf(gaps)), h("small", "unchecked is never a pass")),
+    tile("plain", "Unchecked", number(gaps.length), h("small", `in ${counted(runsOf(gaps), "run")}`)),
   ),
   findings.length && section("Findings", "", overview(explore.show)),
   runs.length && section("Runs", "", explore.nodes),
@@ -200,7 +243,22 @@ drawPage(
     section(
       "Unchecked",
       "What the rules could not judge, by the fix that would let them.",
-      h(".card.rows", batched(remedies.sort((a, b) => b[0] - a[0]), ([, group]) => drawGaps(group), 10)),
+      h(
+        ".card.rows",
+        batched(
+          remedies.sort((a, b) => b[0] - a[0]),
+          ([, group]) => drawGaps(group),
+          10,
+        ),
+      ),
     ),
-  unreadable.length && section("Unreadable input", "", h(".card.rows", batched(unreadable, (text) => h(".empty.mono", text)))),
+  unreadable.length &&
+    section(
+      "Unreadable input",
+      "",
+      h(
+        ".card.rows",
+        batched(unreadable, (text) => h(".empty.mono", text)),
+      ),
+    ),
 );
