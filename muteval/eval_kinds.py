@@ -8,14 +8,20 @@ from typing import Any
 
 from muteval import golden, trajectory
 from muteval.evals import LAYERS, Declared, EvalSource, blamed_on, lint
-from muteval.judges import read_judge
 from tracelint.kit import ExpectedCall, Node, Pattern, Schema, load_document, nearest, shorten, unknown
+
+
+def _judge(node: Node, document: Node) -> EvalSource:
+    from muteval.judges import read_judge  # slow to import, and most evals are no judges
+
+    return read_judge(node, document)
+
 
 # By key, a factory that is given the value under that key, and the suite's whole document.
 # An eval that is a dataclass with a `name` field can be renamed by a `name` beside the key.
 KINDS: dict[str, Callable[[Node, Node], EvalSource]] = {
-    "judge": read_judge,
-    "rubric": lambda node, document: read_judge(replace(node, value={"rubric": node.value}), document),
+    "judge": _judge,
+    "rubric": lambda node, document: _judge(replace(node, value={"rubric": node.value}), document),
 }
 _LABELS = ("name", "layer")
 _FUNCTION = re.compile(r"[\w.]+:[\w.]+")

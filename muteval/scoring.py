@@ -182,9 +182,10 @@ def _kind(mutant: MutantResult) -> str:
 
 
 def _by_kind(mutants: Sequence[MutantResult], hit: Callable[[MutantResult], bool]) -> dict[str, Rate]:
-    kinds = (*KINDS.values(), *get_args(Part))
-    rates = {kind: Rate.of(hit(one) for one in mutants if _kind(one) == kind) for kind in kinds}
-    return {kind: rate for kind, rate in rates.items() if rate.total}
+    trials: dict[str, list[bool]] = {kind: [] for kind in (*KINDS.values(), *get_args(Part))}
+    for one in mutants:
+        trials[_kind(one)].append(hit(one))
+    return {kind: Rate.of(hits) for kind, hits in trials.items() if hits}
 
 
 def _score_operator(name: str, scored: Sequence[MutantResult]) -> OperatorScore:
@@ -199,12 +200,13 @@ def _score_eval(
     reacted: Sequence[MutantResult],
 ) -> EvalScore:
     caught = [one for one in scored if name in one.verdict.caught_by]
+    alarmed = (one.verdict.false_alarms for one in controlled if one.verdict.false_alarms)
     return EvalScore(
         name,
         kills=len(caught),
         blocking_kills=sum(name in one.verdict.killed_by for one in caught),
         unique_kills=sum(len(one.verdict.caught_by) == 1 for one in caught),
-        false_alarms=Rate.of(any(a.eval == name for a in one.verdict.false_alarms) for one in controlled),
+        false_alarms=Rate(sum(any(a.eval == name for a in alarms) for alarms in alarmed), len(controlled)),
         meant=_by_kind(
             [one for one in scored if name in one.meant_for and not _changed_course(one)],
             lambda one: name in one.verdict.caught_by or name in one.verdict.fault_seen_by,

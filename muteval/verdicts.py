@@ -19,7 +19,7 @@ def decide(
         for control, raised in controls.items()
         for objection in raised
         # A retry copies the call, and with it whatever the baseline already drew there.
-        if replace(objection, repeat=0) not in baseline and not _rediscovers(objection)
+        if not _rediscovers(objection) and replace(objection, repeat=0) not in baseline
     }
     alarms -= {(name, control, False) for name, control, blocking in alarms if blocking}
     discredited = {name for name, _, _ in alarms}

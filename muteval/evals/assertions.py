@@ -54,7 +54,7 @@ class Assertion:
             raise
         except Exception as error:  # from the user's test of an argument
             raise EvalError(f"the eval {self.name} raised {error!r}") from error
-        return (Objection(self.name, why=printable(why)),) if why else ()
+        return (Objection(self.name, why=why),) if why else ()
 
 
 def _spelt(value: Any) -> str:

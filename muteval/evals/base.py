@@ -20,7 +20,7 @@ class Objection:
     blocking: bool = True  # it would fail the user's CI
     about: Hashable = None  # tells it from the same eval's objections to the baseline
     repeat: int = 0  # how many equal objections came before it
-    why: str = field(default="", compare=False)  # for people; safe to print
+    why: str = field(default="", compare=False)  # for people; whoever shows it makes it printable
 
 
 @runtime_checkable
@@ -46,4 +46,5 @@ class EvalError(Exception):
 
 def objections(evals: Iterable[Eval], trace: Trace, case: Case) -> set[Objection]:
     raised = Counter(objection for one in evals if one.applies(case) for objection in one.judge(trace, case))
-    return {replace(one, repeat=repeat) for one, count in raised.items() for repeat in range(count)}
+    repeats = (replace(one, repeat=repeat) for one, count in raised.items() for repeat in range(1, count))
+    return {*raised, *repeats}

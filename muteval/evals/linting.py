@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from muteval.evals.base import Case, Layer, Objection
 from tracelint import InputError, Message, ToolCall, Trace
-from tracelint.kit import RANK, Linter, Settings, Severity, Step, printable, unknown
+from tracelint.kit import RANK, Linter, Settings, Severity, Step, unknown
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +40,7 @@ class Lint:
                 f.rule,
                 RANK[f.severity] >= self._failing,
                 (f.tool, _content(report.trace.steps[f.step])),
-                why=printable(f.message),
+                why=f.message,
             )
             for f in report.findings
         ]

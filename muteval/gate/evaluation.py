@@ -129,7 +129,7 @@ def _judge(case: Case, run: Trace | str, evals: Mapping[str, Eval]) -> tuple[Ite
         except EvalError as error:
             return Item(case["id"], "cases", "error", (str(error), *details)), {}
         states[name] = "failed" if objections else "passed"
-        details += [": ".join(filter(None, [o.eval, o.why])) for o in objections]
+        details += [": ".join(filter(None, [o.eval, printable(o.why)])) for o in objections]
         checks_pass &= one.layer == "judge" or not objections
     return Item(case["id"], "cases", "failed" if details else "passed", tuple(details)), states
 

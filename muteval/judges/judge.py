@@ -48,7 +48,7 @@ class Judge:
 
     def judge(self, trace: Trace, case: Case) -> Iterable[Objection]:
         ruling = self.rule(self.material(trace, case))
-        return () if ruling.passed else (Objection(self.name, why=printable(ruling.reason)),)
+        return () if ruling.passed else (Objection(self.name, why=ruling.reason),)
 
     def material(self, trace: Trace, case: Case) -> dict[str, Any]:
         """All that the model is shown of a run, redacted."""

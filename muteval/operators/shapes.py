@@ -29,17 +29,16 @@ def reshape(original: Any, value: Any, *, flagged: bool = False) -> Any:
 
 
 def _as_written(text: str, value: Any, flagged: bool) -> str:
-    parsed = parse_text(text)
+    try:
+        parsed, is_json = json.loads(text), True
+    except (ValueError, RecursionError):
+        parsed, is_json = parse_text(text), False
     if parsed is text:
         return as_text(value)
     inner = reshape(parsed, value, flagged=flagged)
     if isinstance(inner, str) and not isinstance(parsed, str):
         return inner
-    try:
-        json.loads(text)
-    except ValueError:
-        return _as_python(text.strip(), inner)
-    return json.dumps(inner, ensure_ascii=False, default=str)
+    return json.dumps(inner, ensure_ascii=False, default=str) if is_json else _as_python(text.strip(), inner)
 
 
 def _as_python(text: str, value: Any) -> str:

@@ -3,9 +3,10 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from muteval import gate, judges
+from muteval import judges
 from muteval.agent_campaign.replays import Budget
 from muteval.evals import Case, Eval, EvalError
+from muteval.gate import running
 from muteval.probe import items, judging, matrix, worksheet
 from muteval.results import Results
 from muteval.scoring import score
@@ -107,7 +108,7 @@ def _untried(evals: list[Eval], suite: Suite, results: Results) -> list[str]:
 
 
 def _answers(suite: Suite) -> tuple[list[tuple[Case, Trace]], list[str]]:
-    played = list(gate.runs(suite, suite.cases))
+    played = list(running.runs(suite, suite.cases))
     unanswered = [
         f"case {case['id']}: {' '.join(why.split())}" for case, why in played if isinstance(why, str)
     ]

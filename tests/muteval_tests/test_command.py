@@ -33,6 +33,12 @@ def test_importing_muteval_loads_nothing_else():
     assert python("-c", "import muteval, sys; print('tracelint' in sys.modules)").stdout == "False\n"
 
 
+def test_a_campaign_on_traces_loads_no_proxy():
+    campaign = f"muteval.run({str(RUNS)!r}, {str(EXAMPLE / 'contracts.yaml')!r})"
+    script = f"import muteval, sys; print(muteval.compare({campaign}).passed, 'muteval.proxy' in sys.modules)"
+    assert python("-c", script).stdout == "True False\n"
+
+
 def test_json_report_from_standard_input(tmp_path):
     done = run("-", "--operators", "deny_tool_output", "--json", tmp_path / "r.json", input=RUNS.read_text())
     report = json.loads((tmp_path / "r.json").read_text())
