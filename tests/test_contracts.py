@@ -57,7 +57,10 @@ def test_predicates_answer_yes_no_or_unknown(body, value, answer):
         ("requires: [{tol: charge_card}]", "did you mean 'tool'"),
         ("value_origins: {order_id: provded}", "did you mean 'provided'"),
         ("parameters: {}", "given twice"),
-        ("schema: {}", "duplicate key"),
+        ("schema: {}", 'duplicate key "schema"; keep one'),
+        ("failure_when: {status: declined}", "write it like {pointer: /status, in: [declined]}"),
+        ("pointer: /status", "unknown key 'pointer' at this level; check its indentation"),
+        ("success_when:", "'success_when' has nothing under it"),
         ("404: x", "unknown key '404'"),
         ("description: !!python/name:os.getcwd x", "not valid YAML"),
     ],
@@ -90,8 +93,10 @@ ALIASES = "_0: &a0 [x]\n" + "".join(f"_{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" 
         ("c.json", '{"tools": {\n"a": {},\n"a": {}}}', "c.json:3"),
         ("c.json", '{"tools": {\n\t"a": {\n\t\t"pollng": true}}}', "c.json:3: unknown key"),
         ("c.json", '{"tools":\n{,}}', "c.json:2: is not valid JSON"),
+        ("c.json", "{'tools': {}}", "single quotes"),
+        ("c.json", '[{"name": "a", "parameters": {}}]', "`tracelint init` drafts one"),
     ],
-    ids=range(14),
+    ids=range(16),
 )
 def test_an_unusable_file_is_refused(write, name, text, message):
     with pytest.raises(InputError, match=message):
@@ -163,3 +168,7 @@ def test_any_contract_loads_or_is_refused_with_a_line(write, key, value):
 def test_a_slip_that_would_check_nothing_is_refused(tool, word):
     with pytest.raises(InputError, match=word):
         load_contracts({"tools": {"charge_card": tool}})
+
+
+def test_a_condition_that_is_written_as_null_is_unset(write):
+    assert load_contracts(write("c.yaml", "tools: {a: {success_when: null}}"))["a"].success_when is None

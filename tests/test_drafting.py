@@ -1,4 +1,5 @@
 import json
+import shlex
 import subprocess
 import sys
 
@@ -110,6 +111,7 @@ def test_a_broken_file_is_left_alone(write, text):
         ("charge_card", {"pointer": "/staus", "in": ["declined"]}, "did you mean /status?"),
         ("charge_card", {"pointer": "/status", "in": ["Declined"]}, "differs only in case"),
         ("charge_card", {"in": ["declined"]}, "add `pointer: /status`"),
+        ("charge_card", "declined", "write {pointer: /status, in: [declined]}"),
         ("charge_card", None, "did not count as failed"),
     ],
 )
@@ -117,6 +119,46 @@ def test_doctor_finds_what_checks_nothing(checkout, name, condition, said):
     diagnosis = Diagnosis(Linter(load_contracts({"tools": {name: {"failure_when": condition}}}), []))
     diagnosis.add(read_data(checkout())[0])
     assert said in str(list(diagnosis.problems()))
+
+
+def diagnosed(checkout, contract, *results):
+    diagnosis = Diagnosis(Linter(load_contracts({"tools": {"charge_card": contract}}), []))
+    for result in results:
+        diagnosis.add(read_data(checkout(result=json.dumps(result)))[0])
+    return diagnosis
+
+
+@pytest.mark.parametrize(("written", "seen"), [("true", True), ("402", 402), (402, "402")])
+def test_doctor_finds_a_value_in_the_wrong_quotes(checkout, written, seen):
+    contract = {"success_when": {"pointer": "/paid", "equals": written}}
+    [problem] = diagnosed(checkout, contract, {"paid": seen}).problems()
+    assert problem.remedy == f"write the value as {json.dumps(seen)}"
+
+
+def test_doctor_asks_about_a_status_beside_a_known_success(checkout):
+    def asks(contract, *statuses):
+        diagnosis = diagnosed(checkout, contract, *({"status": status} for status in statuses))
+        return "/status = conflict counts as a success" in str(list(diagnosis.gaps()))
+
+    write, listed = {"side_effecting": True}, {"pointer": "/status", "in": ["confirmed", "conflict"]}
+    assert asks(write, "confirmed", "conflict")
+    assert not asks(write, "conflict")
+    assert not asks({"side_effecting": False}, "confirmed", "conflict")
+    assert not asks(write | {"success_when": listed}, "confirmed", "conflict")
+
+
+def test_the_commands_that_init_prints_run_as_they_stand(tracelint_cli, write, checkout):
+    write("my run.json", checkout())
+    steps = tracelint_cli("init", "my run.json", "-o", "c.yaml").stdout.splitlines()[1:]
+    assert [tracelint_cli(*shlex.split(step)[1:]).returncode for step in steps] == [0, 1]
+
+
+def test_a_check_without_contracts_says_how_to_get_them(tracelint_cli, write, checkout, checkout_contracts):
+    write("run.json", checkout())
+    assert "tracelint init" in tracelint_cli("check", "run.json").stdout
+    assert (
+        "tracelint init" not in tracelint_cli("check", "run.json", "--contracts", checkout_contracts).stdout
+    )
 
 
 def test_doctor_command(tracelint_cli, write, checkout, checkout_contracts):

@@ -87,6 +87,8 @@ def load_contracts(source: ContractSource) -> Contracts:
 
 
 def read_contracts(root: Node) -> Contracts:
+    if isinstance(root.value, list):
+        raise root.error("is not a contract but a list; `tracelint init` drafts one from tools or traces")
     if not isinstance(root.value, dict):
         found = "is empty" if root.value is None else "is not a contract"
         raise root.error(f"{found}: expected a mapping with the key `tools`")
@@ -124,6 +126,10 @@ def _read_tool(tool: Node, tools: Mapping[str, Node]) -> ToolContract:
             raise given[1].error(f"{spellings[0]!r} is given twice for this tool; keep one")
         return given[0] if given else tool[spellings[0]]
 
+    for key in ("failure_when", "success_when"):
+        # A serialiser writes null for unset. A bare key is a person's, whose condition got lost.
+        if key in (tool.value or ()) and tool[key].value is None and tool[key].is_blank:
+            raise tool[key].error(f"{key!r} has nothing under it; indent its condition, or remove it")
     schema = _read_schema(setting("schema", "input_schema", "parameters"))
     for argument in (*setting("identity"), *setting("idempotency_key")):
         _require_spelling(argument, "argument", schema.properties if schema else {})

@@ -8,7 +8,7 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from tracelint.errors import InputError, explain_json, unknown
+from tracelint.errors import InputError, explain_json, nearest, unknown
 from tracelint.files import open_text, require_unicode
 from tracelint.payloads import as_text
 from tracelint.safe_text import shorten
@@ -114,6 +114,11 @@ class Node:
         return str(found.value) if found and found.id == "scalar" else as_text(self.value)
 
     @property
+    def is_blank(self) -> bool:
+        """Whether nothing follows its key, which JSON cannot have."""
+        return not str(self.source.path).lower().endswith(".json") and not self.written
+
+    @property
     def place(self) -> str:
         return ":".join(str(part) for part in (self.source.path, self.source.line(self.keys)) if part)
 
@@ -129,18 +134,18 @@ class Node:
             raise self["version"].error(f"has version {version}, and this {reader} reads version {known}")
 
     def validate(self, schema: Schema) -> None:
-        problems = [self._explain(violation) for violation in schema.violations(self.value)]
+        problems = [self._explain(violation, schema) for violation in schema.violations(self.value)]
         if problems:  # a misspelt key also shows as a missing one, and the spelling is the better news
             raise min(problems, key=lambda problem: ("unknown key" not in problem.message, problem.line or 0))
 
-    def _explain(self, violation: "ValidationError") -> InputError:
+    def _explain(self, violation: "ValidationError", whole: Schema) -> InputError:
         keys = tuple(violation.absolute_path)
         name = next((repr(key) for key in reversed((*self.keys, *keys)) if isinstance(key, str)), "the file")
         schema: Any = violation.schema
         found: Any = violation.instance
         if violation.validator == "additionalProperties":
             key = next(k for k in found if k not in schema["properties"] and not str(k).startswith("_"))
-            return self.error(unknown("key", key, schema["properties"]), (*keys, key))
+            return self.error(_stray(key, schema, whole), (*keys, key))
         if violation.validator == "enum":
             return self.error(
                 unknown(f"value for {name}:", found, map(str, filter(None, schema["enum"]))), keys
@@ -150,6 +155,18 @@ class Node:
             wanted = " or ".join(_TYPE_NAMES[kind] for kind in types if kind != "null")
             return self.error(f"{name} must be {wanted}, not {shorten(repr(found), 60)}", keys)
         return self.error(f"{name}: {shorten(violation.message, 200)}", keys)
+
+
+def _stray(key: str, part: dict[str, Any], whole: Schema) -> str:
+    """Tells a misspelt key from one that has slipped to another level, or that stands for a whole phrase."""
+    known = part["properties"]
+    if not nearest(key, known, 0.75):
+        if "examples" in part:
+            example = json.dumps(part["examples"][0]).replace('"', "")
+            return f"unknown key {key!r}; write it like {example}, with any of: {', '.join(sorted(known))}"
+        if any(key in other.get("properties", ()) for other in whole.body.get("$defs", {}).values()):
+            return f"unknown key {key!r} at this level; check its indentation, and that of the line above"
+    return unknown("key", key, known)
 
 
 @cache
@@ -239,6 +256,8 @@ def parse_yaml(text: str, path: str) -> Any:
     except (YAMLError, ValueError, TypeError, LookupError, AssertionError) as error:
         mark = getattr(error, "problem_mark", None)
         problem = shorten(getattr(error, "problem", None) or str(error), 120)
+        if problem.startswith("found duplicate key"):  # the values that follow are not built yet
+            problem = f"{problem.partition(' with value')[0]}; keep one, with a list if both values are meant"
         for line, written in enumerate(text.split("\n")[: mark.line + 1] if mark else (), 1):
             if ":\xa0" in written or written.lstrip(" ").startswith("\xa0"):  # pasted from a web page
                 raise InputError("has a no-break space; type a plain space there", path, line) from None

@@ -15,13 +15,15 @@ from tracelint.findings import Evidence
 from tracelint.run import Run, Said
 
 _CLAIMS = attrgetter("claims")
+_GET_CONTRACTS = "give --contracts FILE; `tracelint init TRACES -o contracts.yaml` drafts one"
 
 
 def unsupported_claim(run: Run) -> Iterator[Problem | Gap]:
     tools = _write_tools(run.contracts)
     if not tools:
         if run.replies and all(contract.side_effecting is None for contract in run.contracts.tools.values()):
-            yield Gap("no tool is declared as side-effecting", "declare side_effecting in the contracts")
+            remedy = "declare side_effecting in the contracts" if run.contracts.tools else _GET_CONTRACTS
+            yield Gap("no tool is declared as side-effecting", remedy)
         return
     history = History(run, tools)
     blamed: set[str | None] = set()

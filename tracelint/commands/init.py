@@ -1,5 +1,6 @@
 """`tracelint init`."""
 
+import shlex
 import sys
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from tracelint.command_line import PATH_TEXT, arguments, option
 from tracelint.commands import TRACE_FORMAT, command, logged
 from tracelint.errors import InputError
 from tracelint.safe_text import printable, shorten
+from tracelint.trace import Trace
 
 
 @click.command()
@@ -29,9 +31,12 @@ def init(paths: list[str], output: str, trace_format: str | None) -> None:
 
     with command() as errors:
         survey = Survey()
+        has_runs = False
         for source in logged(read_sources(paths, trace_format), errors):
             if not isinstance(source, InputError):
                 survey.add(source)
+                has_runs |= isinstance(source, Trace)
+        traces = shlex.quote(paths[0]) if has_runs and len(paths) == 1 else "TRACES"
         tools = draft(survey)
         for name in sorted(survey.tools.keys() - tools.keys()):
             cause = "its name is empty, or holds a secret or an unprintable character"
@@ -43,6 +48,8 @@ def init(paths: list[str], output: str, trace_format: str | None) -> None:
             sys.stdout.write(render(tools))
         elif added := save(tools, Path(output)):
             names = f"{len(added)} tool{'s' * (len(added) > 1)} ({shorten(', '.join(added))})"
-            print(printable(f"{output}: added {names}. Review the guesses, then run tracelint doctor."))
+            print(printable(f"{output}: added {names}. Review the guesses, then run:"))
+            for step in ("doctor", "check"):
+                print(printable(f"  tracelint {step} {traces} --contracts {shlex.quote(output)}"))
         else:
             print(printable(f"{output}: unchanged, no new tools."))

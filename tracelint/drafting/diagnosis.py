@@ -1,21 +1,25 @@
 """Finds what traces and a contract lack, and the parts of a contract that silently check nothing."""
 
+import json
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from tracelint.claims.subjects import changes_things, name_words
 from tracelint.contracts import ToolContract
-from tracelint.drafting.signs import Sign, failure_sign
+from tracelint.drafting.signs import Sign, failure_sign, success_sign
 from tracelint.engine import Linter
 from tracelint.errors import nearest
 from tracelint.findings import Unchecked
+from tracelint.payloads import as_text
 from tracelint.predicates import ABSENT, Condition
 from tracelint.run import Call, Run
 from tracelint.safe_text import shorten
 from tracelint.trace import Trace
 
 _MAX_KEYS = 200
+_STATUS = re.compile(r"[A-Za-z_]{2,20}")  # never free text, so never a secret
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +38,7 @@ class _Use:
     held: int = 0
     keys: set[str] = field(default_factory=set)
     other_case: str | None = None
+    other_type: str | None = None  # a value that is one of the condition's but for its quotes
     meant_key: str | None = None  # a field that has one of the condition's values
 
 
@@ -44,6 +49,7 @@ class Diagnosis:
         self._uses: defaultdict[Condition, _Use] = defaultdict(_Use)
         self._missed: Counter[tuple[str, Sign]] = Counter()
         self._unchecked: Counter[Unchecked] = Counter()
+        self._statuses: defaultdict[str, dict[str, None]] = defaultdict(dict)  # of writes that passed
         self._silent_runs = 0
         self.calls: Counter[str] = Counter()
         self.runs = 0
@@ -63,6 +69,10 @@ class Diagnosis:
         value = call.payload.value
         if not call.failed and (sign := failure_sign(value)) and (changes_things(call) or not sign.is_status):
             self._missed[call.name, sign] += 1
+        elif call.succeeded and call.contract.side_effecting and not call.contract.success_when:
+            status, seen = isinstance(value, dict) and value.get("status"), self._statuses[call.name]
+            if isinstance(status, str) and _STATUS.fullmatch(status) and len(seen) < _MAX_KEYS:
+                seen[status] = None
         for _, condition in _conditions(call.contract):
             use, part = self._uses[condition], condition.pointer.find(value)
             use.results += 1
@@ -73,11 +83,16 @@ class Diagnosis:
             words = {word.casefold() for word in condition.values if isinstance(word, str)}
             if isinstance(part, str) and part.casefold() in words:
                 use.other_case = part
+            if isinstance(part, str | int | float) and as_text(part) in map(as_text, condition.values):
+                use.other_type = json.dumps(part)
             if isinstance(value, dict):
                 if len(use.keys) < _MAX_KEYS:
                     use.keys.update(f"/{key}" for key in value)
-                if not condition.pointer.parts:
-                    meant = (key for key, item in value.items() if item in condition.values)
+                # `failure_when: declined` is a pointer, where a value was meant.
+                is_bare = isinstance(condition.node.value, str)
+                if is_bare or not condition.pointer.parts:
+                    sought = [condition.node.value] if is_bare else condition.values
+                    meant = (key for key, item in value.items() if item in sought)
                     use.meant_key = use.meant_key or next(meant, None)
 
     def problems(self) -> Iterator[Advice]:
@@ -107,6 +122,13 @@ class Diagnosis:
                 f"no failure_when or success_when for {_some(blind)}",
                 "without one, false-success sees only error flags and `error` fields",
             )
+        for name, seen in self._statuses.items():
+            odd = [status for status in seen if not success_sign({"status": status})]
+            if odd and len(odd) < len(seen):
+                yield Advice(
+                    f"{name}: a result with /status = {_some(odd)} counts as a success",
+                    "if it is a failure, list the good statuses under success_when",
+                )
         if writes and not any(tool.requires for tool in self._tools.values()):
             yield Advice(
                 "no tool has `requires`, which silences unmet-precondition", "add it where order matters"
@@ -149,6 +171,12 @@ def _fault(condition: Condition, use: _Use) -> tuple[str, str] | None:
         return f'does not match "{seen}", which differs only in case', f'add "{seen}" to its values'
     if use.held or not use.results:
         return None
+    if use.other_type:
+        seen = shorten(use.other_type, 40)
+        return f"does not match {seen}, which differs only in its quotes", f"write the value as {seen}"
+    if not use.reached and use.meant_key:
+        remedy = f"write {{pointer: /{shorten(use.meant_key)}, in: [{condition.node.value}]}}"
+        return f"tests that a field {pointer} exists, but that word is a value", remedy
     if not use.reached:
         near = nearest(pointer, use.keys, 0.75)
         # A field that only failures have is rightly missing from results that went well.
