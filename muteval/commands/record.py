@@ -27,11 +27,12 @@ def record(config: Path | None, cases: list[str] | None, max_calls: int | None) 
     from muteval.suite import load_suite
 
     suite = load_suite(config)
-    recordings, failed = [], 0
+    recordings, causes = [], set()
     for case, outcome in record_cases(suite, suite.select(cases), max_calls):
         if isinstance(outcome, str):
-            failed += 1
-            for line in f"error: case {case['id']} was not recorded: {outcome}".split("\n"):
+            cause = outcome.partition("\n")[0] if outcome in causes else outcome  # one traceback is enough
+            causes.add(outcome)
+            for line in f"error: case {case['id']} was not recorded: {cause}".split("\n"):
                 click.echo(printable(line), err=True)
         else:
             recordings.append(outcome)
@@ -41,4 +42,4 @@ def record(config: Path | None, cases: list[str] | None, max_calls: int | None) 
     for concern in recording_concerns(suite, recordings):
         if concern.state != "ok":
             click.echo(printable(f"warning: {concern.text}"), err=True)
-    sys.exit(2 if failed else 0)
+    sys.exit(2 if causes else 0)

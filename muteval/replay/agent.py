@@ -140,5 +140,5 @@ class AgentProcess:
             start = log.seek(max(log.seek(0, os.SEEK_END) - _LOG_BYTES, 0))
             lines = log.read().decode(errors="replace").strip().splitlines()
         # A line that was cut could hold half a secret, which redaction would not know.
-        lines = lines[bool(start) :][-_LOG_LINES:]
+        lines = [line for line in lines[bool(start) :] if '"<frozen importlib' not in line][-_LOG_LINES:]
         return "\n".join([f"{message}: {lines[-1]}" if lines else message, *(lines if lines[1:] else ())])

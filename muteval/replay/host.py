@@ -113,7 +113,12 @@ class Host:
             _note_reads(log, str(self.scratch))
         agent: Any = reduce(getattr, name.split("."), importlib.import_module(module))
 
+        takes_text = _takes_text(agent)
+
         def run() -> int:
+            if takes_text:  # it would put the whole dict into its prompt, and be recorded so
+                wrapper = f'def run_case(case): return {name}(case["input"])'
+                sys.exit(f"{name} takes text, but gets the case as a dict; name a wrapper: {wrapper}")
             answer = agent(json.loads((self.scratch / "case").read_bytes()))
             if inspect.isawaitable(answer):
                 answer = asyncio.run(_awaited(answer))
@@ -133,6 +138,12 @@ class Host:
             except OSError as error:
                 sys.exit(f"cannot run {command[0]}: {error.strerror}")
         return status if status >= 0 else 128 - status
+
+
+def _takes_text(agent: Any) -> bool:
+    with contextlib.suppress(TypeError, ValueError, StopIteration):
+        return next(iter(inspect.signature(agent).parameters.values())).annotation in (str, "str")
+    return False
 
 
 def _note_reads(log: str, scratch: str) -> None:

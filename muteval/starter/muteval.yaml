@@ -2,7 +2,7 @@
 # muteval run      replays them with faults, and scores the evals
 version: 1
 
-# A function that takes a case and returns the answer. For any other program:
+# A function that takes a case, as a dict, and returns the answer. For any other program:
 #   command: [node, agent.mjs]
 agent: starter_agent:run
 

@@ -106,3 +106,19 @@ def test_an_mcp_server_that_saw_no_traffic_is_named(muteval, tmp_path):
     muteval("init")
     edit(tmp_path / "muteval.yaml", "cases:", "mcp: {shop: 'http://127.0.0.1:1/mcp'}\ncases:")
     assert "must take its URL from MUTEVAL_MCP_SHOP" in muteval("record").stderr
+
+
+def test_an_agent_that_takes_text_is_not_given_the_case(muteval, tmp_path):
+    muteval("init")
+    edit(tmp_path / "starter_agent.py", "case: dict[str, Any]", "case: str")
+    done = muteval("record")
+    assert (done.returncode, (tmp_path / "recordings").exists()) == (2, False)
+    assert 'def run_case(case): return run(case["input"])' in done.stderr
+
+
+def test_a_failed_import_shows_its_traceback_once(muteval, tmp_path):
+    muteval("init")
+    edit(tmp_path / "starter_agent.py", "import muteval", "import no_such_sdk")
+    said = muteval("record").stderr
+    assert (said.count("was not recorded"), said.count("import no_such_sdk")) == (2, 1)
+    assert "<frozen" not in said
