@@ -79,6 +79,23 @@ def test_pre_commit(args, source, tmp_path, write, checkout, checkout_contracts)
     attempt(blocked=True)
 
 
+def test_what_muteval_keeps_is_linted_only_if_it_is_named(
+    tracelint_cli, tmp_path, write, checkout, checkout_contracts
+):
+    def status(*args):
+        return tracelint_cli("check", "--contracts", checkout_contracts, *args).returncode
+
+    for folder in ("recordings-live", "muteval-baselines"):
+        (tmp_path / folder).mkdir()
+    write("good.json", checkout("The card was declined."))
+    write("recordings-live/faulted.json", checkout())
+    write("muteval-baselines/evals.json", {"format": "muteval-baseline"})
+    write("muteval-accepted.json", {"version": 1, "accepted": {}})
+    run(tmp_path, "git", "init")
+    assert status(".") == status("--changed", "good.json", "recordings-live/faulted.json") == 0
+    assert status("recordings-live") == 1
+
+
 @pytest.mark.parametrize("suffix", [*folders._SUFFIXES, *folders.DOUBTFUL_SUFFIXES, ".jsonl.gz"])
 def test_the_hook_is_given_each_kind_of_trace_file(suffix):
     [hook] = YAML(typ="safe").load(ROOT / ".pre-commit-hooks.yaml")

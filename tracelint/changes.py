@@ -7,6 +7,7 @@ from pathlib import Path
 
 from tracelint.errors import InputError
 from tracelint.readers import read_traces
+from tracelint.readers.folders import MUTEVAL_FILES
 from tracelint.settings import Settings
 
 _LINE_FILES = (".jsonl", ".ndjson", ".jsonl.gz", ".ndjson.gz")
@@ -38,6 +39,8 @@ def affected_traces(names: Sequence[str], settings: Settings, in_use: Sequence[s
 
 def _is_trace(name: str) -> bool:
     """A broken JSONL file must fail the commit, but most JSON files in a repository are something else."""
+    if not MUTEVAL_FILES.isdisjoint(Path(name).parts):
+        return False
     if name.lower().endswith(_OTHER_FILES):
         return any(not isinstance(item, InputError) for item in read_traces(name))
     return name.lower().endswith(_LINE_FILES)

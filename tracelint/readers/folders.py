@@ -11,6 +11,8 @@ PathTest = Callable[[str], bool]
 _SUFFIXES = (".json", ".jsonl", ".ndjson", ".eval", ".binpb")
 # Most files with these names are something else, so their content decides.
 DOUBTFUL_SUFFIXES = (".pb", ".yaml", ".yml", ".log")
+# muteval has these committed. They hold no runs, or runs into which it has put a fault.
+MUTEVAL_FILES = frozenset({"muteval-accepted.json", "muteval-baselines", "recordings-live"})
 
 
 def files_in(paths: Paths, skip: PathTest, is_trace: PathTest) -> list[str | InputError]:
@@ -47,7 +49,7 @@ def _walk(folder: Path, skip: PathTest, visited: set[Path]) -> Iterator[str | In
     try:
         visited.add(folder.resolve())  # links may form a circle
         for path in sorted(folder.iterdir(), key=lambda path: path.name):
-            if path.name.startswith(".") or skip(str(path)):
+            if path.name.startswith(".") or path.name in MUTEVAL_FILES or skip(str(path)):
                 continue
             if not path.is_dir():
                 yield str(path)
