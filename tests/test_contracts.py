@@ -95,8 +95,9 @@ ALIASES = "_0: &a0 [x]\n" + "".join(f"_{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" 
         ("c.json", '{"tools":\n{,}}', "c.json:2: is not valid JSON"),
         ("c.json", "{'tools': {}}", "single quotes"),
         ("c.json", '[{"name": "a", "parameters": {}}]', "`tracelint init` drafts one"),
+        ("c.json", '{"tools": {\n<<<<<<< HEAD\n}}', "c.json:2: .* merge conflict"),
     ],
-    ids=range(16),
+    ids=range(17),
 )
 def test_an_unusable_file_is_refused(write, name, text, message):
     with pytest.raises(InputError, match=message):

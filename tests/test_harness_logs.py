@@ -248,6 +248,11 @@ def test_inspect():
         read_data({"eval": {"task": "t"}})
 
 
+def test_an_inspect_error_without_a_message_is_its_type():
+    (run,) = read_data(json.loads(json.dumps(INSPECT).replace('"slow"', "null")))
+    assert run.steps[3].error == "timeout"
+
+
 @pytest.mark.parametrize("compression", [zipfile.ZIP_DEFLATED, zipfile.ZIP_ZSTANDARD])
 def test_inspect_zip(tmp_path, compression):
     path = tmp_path / "a.eval"

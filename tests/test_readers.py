@@ -199,6 +199,11 @@ def test_calls_in_a_form_that_is_not_read_are_refused(messages):
         read_data(RUN["messages"] + messages)
 
 
+def test_a_message_that_was_saved_with_str_is_named():
+    with pytest.raises(InputError, match="model_dump"):
+        read_data([*RUN["messages"], "ChatCompletionMessage(content='Booked.', role='assistant')"])
+
+
 def test_native_as_other_programs_write_it():
     call = {"type": "tool_call", "call_id": 1, "name": "f"}
     listed = [call | {"raw_text": '{"a": 1}'}, call | {"raw_text": "{a"}, call | {"args_unavailable": True}]

@@ -25,6 +25,8 @@ def explain_json(error: JSONDecodeError) -> str:
         cause = "a comment"
     elif rest == "```":
         cause = "a Markdown fence"
+    elif rest in ("<<<", "===", ">>>"):
+        cause = "the marker of a merge conflict"
     elif rest.startswith("'"):
         cause = "single quotes, which Python's print writes and json.dump does not,"
     elif before.endswith(",") and rest.startswith(("}", "]")):

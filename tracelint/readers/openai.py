@@ -13,6 +13,7 @@ from tracelint.readers.base import TraceBuilder, make_call, text_or_empty
 from tracelint.readers.records import Record
 from tracelint.trace import Message, ToolCall, ToolResult
 
+_AS_TEXT = "a message is text, not an object; save the SDK's messages with model_dump(), not str()"
 _ROLES = {
     **dict.fromkeys(("system", "developer"), "system"),
     **dict.fromkeys(("user", "human"), "user"),
@@ -82,7 +83,7 @@ class Chat(TraceBuilder):
     def add(self, message: Any, record: Record) -> None:
         if not isinstance(message, dict) or not isinstance(message.get("role"), str):
             _refuse_calls(message, record)
-            raise record.error("a message has no `role`", message)
+            raise record.error(_AS_TEXT if isinstance(message, str) else "a message has no `role`", message)
         role = _ROLES.get(message["role"].replace("-", "_"))
         if role is None:
             raise record.error(unknown("role", message["role"], _ROLES), message)

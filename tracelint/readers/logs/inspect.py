@@ -181,8 +181,8 @@ class _Sample:
     def _add_result(self, call_id: Any, content: Any, holder: dict[str, Any]) -> None:
         result = ToolResult(text_or_empty(call_id), self._resolved(content), line=self.record.line_of(holder))
         if error := self._resolved(holder.get("error") or holder.get("tool_error")):
-            typed = isinstance(error, dict)
-            result.error = f"{error.get('type')}: {error.get('message')}" if typed else text_or_empty(error)
+            parts = (error.get("type"), error.get("message")) if isinstance(error, dict) else (error,)
+            result.error = ": ".join(filter(None, map(text_or_empty, parts))) or None
         result.status = "error" if error else "ok"
         if isinstance(holder.get("function"), str):
             result.name = holder["function"]
