@@ -11,6 +11,7 @@ from tracelint.reports.excerpts import describe, excerpt
 from tracelint.reports.text import place
 
 # Characters of step text. Past it a run keeps only its evidence, so that the page still opens.
+# The second half is saved for runs with an error or a warning.
 TIMELINE_BUDGET = 24_000_000
 _UNCUT = 2**30
 _LEAD = 500  # characters kept before a span that lies far into its text
@@ -58,10 +59,11 @@ class HtmlReporter(Reporter):
     def _steps(self, report: RunReport) -> list[list[int]]:
         """The index of each step that is kept, then its kind, its text and its agent as shared texts."""
         cited = {evidence.step for finding in report.findings for evidence in _evidence(finding)}
+        budget = TIMELINE_BUDGET if report.at_least("warning") else TIMELINE_BUDGET // 2
         kept = []
         for at, step in enumerate(report.trace.steps):
             # A repeated text costs nothing, but its step still takes about 20 characters.
-            if at in cited or self._page.size + 20 * self._steps_written < TIMELINE_BUDGET:
+            if at in cited or self._page.size + 20 * self._steps_written < budget:
                 kind, text = describe(step)
                 kept.append([at, *map(self._page.share, (kind, " ".join(text.split()), step.agent or ""))])
                 self._steps_written += 1
