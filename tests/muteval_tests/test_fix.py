@@ -315,6 +315,7 @@ def test_following_the_advice_on_a_mild_finding_kills_the_survivor():
     hidden = (*INPUTS, "--operators", "hide_failure")
     shown = cli("run", *hidden).stdout.decode()
     assert "`muteval fix`" in shown
+    assert "in 0 mutants" not in shown
     setting = shown.partition("under [severity] in tracelint.toml: `")[2].partition("`")[0]
     Path("tracelint.toml").write_text(f"[severity]\n{setting}\n")
     assert states(*hidden) == {"killed"}

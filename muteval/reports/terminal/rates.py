@@ -36,7 +36,7 @@ def eval_rates(report: Report) -> Iterator[Line]:
         ],
         apart=1 + len(kinds),
     )
-    for one in reporters:
+    for one in (one for one in reporters if one.faults_seen):
         yield from wrapped(
             f"{one.name} saw the fault in {one.faults_seen} mutants. It says the same of an agent that "
             "copes, so it earns no kill and no false alarm.",
