@@ -6,7 +6,7 @@ from functools import lru_cache
 from os.path import commonprefix
 
 from tracelint import Message, ToolCall, Trace
-from tracelint.kit import Step, as_text, decode, printable, shorten
+from tracelint.kit import Step, as_text, decode, printable, redact, shorten
 
 _WIDTH = 300
 _CONTEXT = 2
@@ -22,8 +22,12 @@ def diff(baseline: Trace, mutant: Trace, mask: Callable[[str], str] = str) -> tu
         if group[0][1]:
             lines.append("  ...")
         for kind, old_from, old_to, new_from, new_to in group:
-            lines += [_line(" " if kind == "equal" else "-", *step) for step in old[old_from:old_to]]
-            lines += [_line("+", *step) for step in new[new_from:new_to] if kind != "equal"]
+            gone, come = old[old_from:old_to], new[new_from:new_to]
+            if kind == "replace":
+                before, after = _from_change(gone[0][1], come[0][1])
+                gone[0], come[0] = (gone[0][0], before), (come[0][0], after)
+            lines += [_line(" " if kind == "equal" else "-", *step) for step in gone]
+            lines += [_line("+", *step) for step in come if kind != "equal"]
     return _cut(lines)
 
 
@@ -34,12 +38,20 @@ def text_diff(old: str, new: str) -> tuple[str, ...]:
     for kind, old_from, old_to, new_from, new_to in SequenceMatcher(None, was, now).get_opcodes():
         if kind != "equal":
             gone, come = was[old_from:old_to], now[new_from:new_to]
-            same = len(commonprefix([gone[0], come[0]])) if gone and come else 0  # noqa: RUF071
-            if same > _WIDTH // 2:
-                gone[0], come[0] = (f"…{part[0][same - _WIDTH // 4 :]}" for part in (gone, come))
+            if kind == "replace":
+                gone[0], come[0] = _from_change(gone[0], come[0])
             for mark, part in (("-", gone), ("+", come)):
                 lines += [f"{mark} {printable(shorten(line, _WIDTH))}" for line in part]
     return _cut(lines)
+
+
+def _from_change(old: str, new: str) -> tuple[str, str]:
+    """Drops a long shared start. It redacts first, since half a secret no longer looks like one."""
+    if old[: _WIDTH // 2] != new[: _WIDTH // 2]:
+        return old, new
+    old, new = redact(old), redact(new)
+    start = len(commonprefix([old, new])) - _WIDTH // 4  # noqa: RUF071
+    return (f"…{old[start:]}", f"…{new[start:]}") if start > _WIDTH // 4 else (old, new)
 
 
 def _cut(lines: list[str]) -> tuple[str, ...]:

@@ -47,15 +47,8 @@ def show(mutant: str, config: Path | None) -> None:
 
 def _with_diff(result: "MutantResult", results: "Results") -> "MutantResult":
     """Trace files give many mutants and each is quick to make, so their diffs are not stored."""
-    from muteval.campaign import TraceCampaign
-    from muteval.plan import Selection
+    from muteval.remaking import diffs_of
 
     if result.diff or results.edited or not results.traces:
         return result
-    again = TraceCampaign(
-        evals=[lambda: True],
-        operators=result.operator,
-        selection=Selection(ids=[result.id]),
-        **results.traces,
-    )
-    return replace(result, diff=again.run().results.mutants[0].diff)
+    return replace(result, diff=diffs_of([result], results)[result.id])

@@ -96,3 +96,4 @@ def test_results_and_show_read_the_last_campaign():
     assert json.loads(command("results", "--json", "-").stdout) == report
     shown = command("show", report["mutants"][0]["id"]).stdout
     assert "killed" in shown and "+ result" in shown and "declined" in shown
+    assert ", step 2\n" in shown  # the call, counted from 1 as tracelint does

@@ -111,7 +111,7 @@ def details(mutant: MutantResult) -> Iterator[Line]:
         "bold",
     )
     facts = {
-        "at": f"{where(mutant.place)}, step {mutant.step}",
+        "at": where(mutant.place) + ("" if mutant.system else f", step {mutant.step + 1}"),
         **(_system_facts(mutant.system, mutant.place) if mutant.system else {}),
         "the agent": mutant.coping,
         "killed by": ", ".join(verdict.killed_by),
