@@ -12,7 +12,7 @@ _NO_SUCH_TOOL = re.compile(r"not a valid tool|unknown tool|no such tool|tool \S+
 REMEDY = (
     "Mark each with @muteval.tool (with name=... if the model knows it by another name) or put its server "
     "behind the MCP proxy, `muteval mcp`, and record again. If one is harmless, say `side_effecting: false` "
-    "in its contract. To let the real tools run, pass --inject-in-requests."
+    "in its contract. To let the real tools run, use `muteval run --inject-in-requests`."
 )
 
 
