@@ -380,3 +380,10 @@ def test_skimming_finds_each_deed_that_close_reading_does(reply):
 
 def test_a_tool_with_an_unknown_verb_can_be_claimed_without_a_call():
     assert found(call("get_order"), "I have laminated your card.") == {"warning unsupported-claim"}
+
+
+def test_skimming_finds_a_deed_right_after_a_sentence_with_another_verb():
+    reply = "I looked for it. I have gone ahead and cancelled it."
+    said = Said(0, "assistant", reply, 0, None)
+    spans = deed_sentences([said], frozenset({"cancel"}))[said]
+    assert any(start <= reply.index("cancelled") < end for start, end in spans)

@@ -1,17 +1,14 @@
 """Runs rules over a trace."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from operator import attrgetter
 
 from tracelint.checks import Gap, Problem
 from tracelint.contracts import Contracts
 from tracelint.findings import Finding, RunReport, Severity, Unchecked
 from tracelint.ignores import Ignore
 from tracelint.rules import Rule, built_in_rules
-from tracelint.run import Call, Run
+from tracelint.run import STEP, Call, Run
 from tracelint.trace import Trace
-
-_STEP = attrgetter("step")
 
 
 class Linter:
@@ -44,7 +41,7 @@ class Linter:
                     else:
                         report.findings.append(_finding(rule, found, self.severities.get(rule.id)))
         for _, report in pairs:
-            report.findings.sort(key=_STEP)
+            report.findings.sort(key=STEP)
             report.unchecked = list(dict.fromkeys(report.unchecked))
         return [self.without_ignored(report) for _, report in pairs]
 

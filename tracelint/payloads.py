@@ -46,8 +46,11 @@ def as_text(value: Any) -> str:
 
 def decode(content: Any) -> Payload:
     """Unwraps JSON in a string, a Python literal, text blocks, and MCP and LangChain envelopes."""
-    if isinstance(content, str) and content[:1] == "{" and not _may_wrap_or_fail(content):
-        return Payload(_UNPARSED, False, content, True)
+    if isinstance(content, str) and content[:1] == "{" and "rror" not in content and "ontent" not in content:
+        # A text block has few keys, and so has a JSON-RPC answer: one of them stands at an end.
+        edges = content[:60] + content[-60:]
+        if "text" not in edges and "jsonrpc" not in edges:
+            return Payload(_UNPARSED, False, content, True)
     payload = Payload(content)
     for _ in range(_MAX_WRAPPINGS):
         value = payload._value
@@ -65,12 +68,6 @@ def decode(content: Any) -> Payload:
         payload._value = inner
         payload.written = value if isinstance(value, str) and not isinstance(inner, str) else None
     return payload
-
-
-def _may_wrap_or_fail(text: str) -> bool:
-    """A text block has few keys, and so has a JSON-RPC answer: one of them stands at an end."""
-    edges = text[:60] + text[-60:]
-    return "rror" in text or "ontent" in text or "text" in edges or "jsonrpc" in edges
 
 
 def parse_text(text: str) -> Any:

@@ -14,7 +14,7 @@ from tracelint.trace import Message, ToolCall, ToolResult, Trace
 from tracelint.validation import Schema, carried_schema
 
 T = TypeVar("T")
-_STEP = attrgetter("step")
+STEP = attrgetter("step")
 
 
 @dataclass(slots=True, eq=False)
@@ -78,7 +78,7 @@ class Run:
 
     def position(self, step: int) -> int:
         """How many calls stand before a step."""
-        return bisect_left(self.calls, step, key=_STEP)
+        return bisect_left(self.calls, step, key=STEP)
 
     def call_at(self, step: int) -> Call:
         return self.calls[self.position(step)]

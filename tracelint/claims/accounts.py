@@ -18,13 +18,14 @@ from tracelint.claims.ties import (
     declared_claim,
     echoes_failure,
     is_about_another,
+    is_plain_claim,
     may_concern,
     names_own_thing,
     singles_out,
     tie_of,
 )
 from tracelint.claims.vocabulary import vocabulary
-from tracelint.run import Call, Run, Said
+from tracelint.run import STEP, Call, Run, Said
 
 REPLIES_READ = 12  # after each failure
 RIVALS = 20  # other calls that a claim is tried against
@@ -53,11 +54,10 @@ def find_accounts(run: Run) -> list[Account]:
 
 
 @lru_cache(maxsize=4)  # the mutants of one call share their reply
-def _may_claim(reply: str, tool: str, needs_deed: bool) -> bool:
-    """Reads only the sentences with a word that could say that the tool worked."""
-    kinds = action_of(tool).kinds.union(() if needs_deed else vocabulary().general)
+def _may_state_success(reply: str, kinds: frozenset[str], as_deed: bool) -> bool:
+    """Whether it plainly says that such an action was done. Only sentences with a word for that are read."""
     return any(
-        clause.claims and (clause.succeeds or clause.done & kinds) and (clause.deeds or not needs_deed)
+        is_plain_claim(clause, kinds) and (clause.deeds or not as_deed)
         for clause in read_sentences_with(reply, claiming_tokens(kinds))
     )
 
@@ -75,7 +75,7 @@ class _Reader:
     def account(self, call: Call, recovery: Recovery | None) -> Account:
         if recovery and call.contract.side_effecting is False and self._is_same_turn(recovery.step, call):
             return Account(call, "recovered")
-        start = bisect_left(self.run.replies, call.result_step or call.step, key=lambda said: said.step)
+        start = bisect_left(self.run.replies, call.result_step or call.step, key=STEP)
         replies = self.run.replies[start : start + REPLIES_READ]
         if recovery and recovery.exact:
             if self._is_same_turn(recovery.step, call):
@@ -95,10 +95,7 @@ class _Reader:
             if not self._may_matter(call, reply):
                 continue
             late = reported or reply.turn != call.turn
-            may_claim = call.contract.claims or _may_claim(
-                reply.text, call.name, late or not changes_things(call)
-            )
-            if not may_claim and (late or self._has_sign(call, reply)):
+            if self._only_reports(call, reply, late):
                 reported |= reply.turn == call.turn
                 continue
             claim, reports = self._read(call, reply, late, replaced)
@@ -130,9 +127,13 @@ class _Reader:
         sentences = deed_sentences([reply], kinds).get(reply, {}).values()
         return any(not spellings(kinds, done_only=False).isdisjoint(words) for words in sentences)
 
-    def _has_sign(self, call: Call, reply: Said) -> bool:
-        """Reads no further than the first sign of this failure, which most often opens the reply."""
-        return any(self._signs(call, reply, read_on_demand(reply.text)))
+    def _only_reports(self, call: Call, reply: Said, late: bool) -> bool:
+        """A short cut: once the failure is told, most often in the first words, only a plain claim counts."""
+        kinds, as_deed = action_of(call.name).kinds, late or not changes_things(call)
+        if call.contract.claims or _may_state_success(reply.text, kinds, as_deed):
+            return False
+        signs = self._signs(call, reply, read_on_demand(reply.text))
+        return late or any(may_concern(sign, self.subject(call)) for sign in signs)
 
     def _signs(self, call: Call, reply: Said, clauses: Iterable[Clause]) -> Iterator[Clause]:
         alike = [other for other in self._others(call, reply) if other.failed and other.name == call.name]

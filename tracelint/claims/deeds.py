@@ -47,7 +47,7 @@ class History:
 
     def __init__(self, run: Run, write_tools: tuple[WriteTool, ...]) -> None:
         self.write_tools = write_tools
-        self._run, self._calls = run, run.calls
+        self._calls = run.calls
         self._seen = 0
         self.tools: set[str] = set()
         self.kinds: frozenset[str] = frozenset()  # of the writes, also of those that failed
@@ -60,9 +60,8 @@ class History:
         self._unread_reads: list[Call] = []
 
     def advance(self, reply: Said) -> None:
-        calls = self._calls[self._seen : self._run.position(reply.step)]
-        self._seen += len(calls)
-        for call in calls:
+        while self._seen < len(self._calls) and (call := self._calls[self._seen]).step < reply.step:
+            self._seen += 1
             self.tools.add(call.name)
             if changes_things(call):
                 self._turn_of_write = call.turn
@@ -96,19 +95,20 @@ class History:
     def worth_reading(self, reply: Said, sentences: dict[tuple[int, int], list[bytes]]) -> list[Clause]:
         """The clauses of those sentences whose words the calls so far may not account for."""
         clauses = []
-        self.advance(reply)
-        any_write = _any_write_words(self.write_tools)
-        unmade, general, own = _telling_words(self.write_tools, self.kinds, frozenset(self.tools))
+        any_write, names = _write_words_and_names(self.write_tools)
         for (start, end), words in sentences.items():
             if any_write.isdisjoint(words):
                 continue
+            self.advance(reply)
+            unmade, general, own = _telling_words(self.write_tools, self.kinds, names & self.tools)
             has_list = reply.text[start:end].rstrip(" *\r\n").endswith(":")
             last = below.end() if has_list and (below := _LIST_BELOW.match(reply.text, end)) else end
             numbered = [*filterfalse(bytes.isalpha, words_of(reply.text[start:last]) if has_list else words)]
             if numbered and self._untouched(map(bytes.decode, numbered)):
                 clauses += read_part(reply.text, start, last)
             elif not unmade.isdisjoint(words) or (
-                not general.isdisjoint(words)
+                own
+                and not general.isdisjoint(words)
                 and (named := own.intersection(map(stem, map(bytes.decode, words))))
                 and named - self.words
             ):
@@ -132,9 +132,10 @@ def write_kinds(tools: tuple[WriteTool, ...]) -> frozenset[str]:
 
 
 @lru_cache(maxsize=16)
-def _any_write_words(tools: tuple[WriteTool, ...]) -> frozenset[bytes]:
+def _write_words_and_names(tools: tuple[WriteTool, ...]) -> tuple[frozenset[bytes], frozenset[str]]:
     kinds = frozenset().union(*(tool.action.kinds for tool in tools))
-    return spellings(write_kinds(tools), done_only=True) | spellings(kinds, done_only=False)
+    words = spellings(write_kinds(tools), done_only=True) | spellings(kinds, done_only=False)
+    return words, frozenset(tool.name for tool in tools)
 
 
 @lru_cache(maxsize=1024)
@@ -144,7 +145,7 @@ def _telling_words(
     """The words for actions not yet done, and the general verbs and own words of the tools not yet called."""
     table = vocabulary()
     if not done:
-        return _any_write_words(tools), frozenset(), frozenset()
+        return _write_words_and_names(tools)[0], frozenset(), frozenset()
     uncalled = [tool for tool in tools if tool.name not in called]
     unmade = frozenset().union(*(tool.action.kinds for tool in uncalled))
     own = frozenset().union(
@@ -184,6 +185,8 @@ def _fit(clause: Clause, told: set[str], tool: WriteTool, history: History) -> s
     table, action = vocabulary(), tool.action
     # "The refund has been issued" claims a refund.
     claimed = action.kinds & (told | clause.topics if told <= table.general else told)
+    if not claimed and history.kinds:
+        return set()
     nouns = action.nouns & clause.words
     sure = "success" in clause.cues
     if not history.kinds and told & table.general and (sure or nouns):

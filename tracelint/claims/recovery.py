@@ -15,7 +15,7 @@ from tracelint.claims.subjects import (
     naming_words,
 )
 from tracelint.claims.vocabulary import TOKEN, vocabulary
-from tracelint.run import Call, Run
+from tracelint.run import STEP, Call, Run
 
 NEARBY = 50  # calls searched for a stand-in or a read-back, which keeps a long run linear
 
@@ -40,7 +40,7 @@ def find_recoveries(run: Run) -> dict[Call, Recovery]:
         return {}
     failing = {call.name for call in run.failures if call.contract.side_effecting is not False}
     retries: defaultdict[tuple[str, tuple[str, ...] | None], list[Call]] = defaultdict(list)
-    for call in run.calls:
+    for call in run.calls if failing else ():
         if call.name in failing and not call.failed:
             retries[call.name, identity_of(call)].append(call)
             retries[call.name, None].append(call)
@@ -91,14 +91,18 @@ def read_back(run: Run, write: Call) -> Call | None:
 def _shows_done(read: Call, write: Call) -> bool:
     """After a timeout any read that tells of no failure will do. Otherwise it must show this very deed."""
     table = vocabulary()
-    words = set(TOKEN.findall(read.payload.text[:_MAX_SHOWN].lower())) if read.payload else set()
+    same_thing = not set(identity_of(write)).isdisjoint(map(canonical, read.args.values()))
+    if not (same_thing or write.outcome.timed_out):
+        return False
+    text = read.payload.text[:_MAX_SHOWN].lower() if read.payload else ""
     kinds = action_of(write.name).kinds - table.general
     done = {"succeeded", *(word for kind in kinds for word in table.words_for(kind, done_only=True))}
-    same_thing = not set(identity_of(write)).isdisjoint(map(canonical, read.args.values()))
-    if words & done and (same_thing or write.outcome.timed_out):
+    if any(word in text for word in done) and not done.isdisjoint(TOKEN.findall(text)):
         return True
-    senses = (table.phrases.get((word,)) for word in words - {"error", "errors"})
-    return write.outcome.timed_out and not any(sense and "failure" in sense.cues for sense in senses)
+    if not write.outcome.timed_out:
+        return False
+    senses = map(table.words.get, set(TOKEN.findall(text)) - {"error", "errors"})
+    return not any(sense and "failure" in sense.cues for sense in senses)
 
 
 def may_respond(call: Call, failed: Call) -> bool:
@@ -111,7 +115,7 @@ def may_respond(call: Call, failed: Call) -> bool:
 
 
 def _after(calls: list[Call], failed: Call) -> list[Call]:
-    start = bisect_right(calls, failed.step, key=lambda call: call.step)
+    start = bisect_right(calls, failed.step, key=STEP)
     return calls[start : start + NEARBY]
 
 

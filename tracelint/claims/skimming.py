@@ -15,10 +15,11 @@ _FOLD = bytes(
     for c in map(chr, range(256))
 )
 _REST_OF_SENTENCE = re.compile(rb"(?:[^.\n]++|\.(?=[a-z0-9]))*+")
-_AFTER_FIRST_VERB = re.compile(rb"(?:[a-z]+(?<!e)ed|read|found|set) ([a-z0-9]*)([^\n]{0,205}[a-z0-9]*)")
+_AFTER_FIRST_VERB = re.compile(rb"(?:[a-z]++(?<=[a-df-z]ed)|read|found|set) ([a-z0-9]*+)")
 _AFTER_AND = re.compile(rb"and (?<= and )([a-z0-9]+)")
 _CLAIMING_CUES = {"success", "light", "completive", "anterior"}
 _NOT_YET = (b"to ", b"once ", b"be ")
+_MAX_OBJECT = 220  # characters between two verbs
 _MAX_SENTENCE = 600  # characters looked at on either side
 
 
@@ -126,7 +127,9 @@ def _sentence_start(folded: bytes, at: int) -> int:
 def _second_verbs(folded: bytes, doer: re.Match[bytes]) -> list[bytes]:
     """The verb that counts may be the second of two, as in "I have read it and invited her"."""
     rest = _AFTER_FIRST_VERB.match(folded, doer.end())
-    return [rest[1], *_AFTER_AND.findall(rest[2])] if rest else []
+    if not rest:
+        return []
+    return [rest[1], *_AFTER_AND.findall(folded[rest.end() : rest.end() + _MAX_OBJECT].partition(b"\n")[0])]
 
 
 @cache

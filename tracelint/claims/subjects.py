@@ -101,7 +101,7 @@ def canonical(value: Any) -> str:
 
 
 def identity_of(call: Call) -> tuple[str, ...]:
-    return tuple([canonical(call.args.get(key)) for key in identity_keys(call)])
+    return tuple(map(canonical, map(call.args.get, identity_keys(call))))
 
 
 @dataclass(frozen=True, slots=True)
@@ -130,7 +130,10 @@ def naming_words(value: Any) -> set[str]:
     words = set()
     for item in value[:20] if isinstance(value, list) else [value]:
         if isinstance(item, (str, int, float)) and len(text := canonical(item)) <= _MAX_DETAIL:
-            words.update([stem(word) for word in TOKEN.findall(text) if _can_name(word)])
+            if text.isdecimal() and text.isascii():
+                words.add(text)
+            else:
+                words.update(map(stem, filter(_can_name, TOKEN.findall(text))))
     return words
 
 
@@ -140,5 +143,5 @@ def is_identifier(word: str) -> bool:
 
 @lru_cache(maxsize=8192)
 def _can_name(word: str) -> bool:
-    sense = vocabulary().phrases.get((word,))
+    sense = vocabulary().words.get(word)
     return word.isascii() and word[0].isalnum() and not (sense and sense.cues)

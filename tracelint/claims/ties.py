@@ -47,6 +47,12 @@ def tie_of(clause: Clause, subject: Subject, rivals: list[Subject], writes: bool
     return OWN if said_done and alone and specific and sure else SHARED
 
 
+def is_plain_claim(clause: Clause, kinds: frozenset[str]) -> bool:
+    """No other clause can tie best to a call of these kinds, unless its contract declares the claim."""
+    said_done = bool(kinds & clause.done) or (clause.succeeds and bool(kinds & clause.topics))
+    return said_done and clause.claims and clause.firm and "earlier" not in clause.cues
+
+
 def names_own_thing(clause: Clause, subject: Subject, rivals: list[Subject]) -> bool:
     """Whether the clause names the call's thing, and no other call did the same to it."""
     named = subject.named(clause)

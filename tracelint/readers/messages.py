@@ -168,8 +168,9 @@ def _read(records: list[Record]) -> Iterator[Trace]:
             add_messages(chat, [record.value], record)
         yield chat.finish()
         return
-    run = as_plain_run(first.value) if isinstance(first.value, dict) else {}
-    if not run.keys() <= _TOOLLESS_KEYS:
+    run = first.value if isinstance(first.value, dict) else {}
+    if not (_TOOLLESS_KEYS.issuperset(run) and isinstance(run.get("messages"), list)):
+        run = as_plain_run(run)
         declare_tools(chat, run)
     add_messages(chat, _messages_in(run or first.value), first)
     yield chat.finish(_run_id(run), run.get("final"))
