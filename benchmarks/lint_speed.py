@@ -201,7 +201,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("corpus", type=Path)
     parser.add_argument("peer", type=Path, help="a virtual environment with tracelint 0.14.0")
-    parser.add_argument("--runs", type=int, default=4000, help="in each file that ours lints")
+    parser.add_argument("--runs", type=int, default=4000, help="a file; under 2,000 is too few to time")
     args = parser.parse_args()
     root, peer = args.corpus.resolve(), args.peer.resolve()
     if not (peer / "bin" / "tracelint").exists():
