@@ -91,11 +91,12 @@ def _names_a_new_thing(value: Value) -> bool:
 
 
 def failed_data_used(run: Run) -> Iterator[Problem | Gap]:
-    if not (run.failures and run.shared(_values)):
+    values = run.shared(_values)
+    if not (run.failures and values):
         return
     failures = {call.result_step: call for call in run.failures}
     studied = 0
-    for value in run.shared(_values):
+    for value in values:
         call = value.call
         if call.contract.side_effecting is False or value.origin == "generated":
             continue
