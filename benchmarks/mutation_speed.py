@@ -8,14 +8,13 @@ process costs on a run with no calls is taken off. Only mutants with a verdict c
 
 import argparse
 import json
-import resource
-import subprocess
 import sys
 from collections import Counter
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from lint_speed import cost
 from public_runs import files_by_domain
 
 import tracelint
@@ -25,23 +24,23 @@ PEER_SCRIPT = Path(__file__).resolve().with_name("peer_mutation.py")
 NO_CALLS = {"traj": [{"role": "user", "content": "Hello."}, {"role": "assistant", "content": "Hello."}]}
 
 
-def timed(command: list, folder: Path, exits: tuple[int, ...] = (0,)) -> tuple[object, float]:
-    """The JSON that a command prints, and its CPU seconds."""
-    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    done = subprocess.run(command, cwd=folder, capture_output=True, encoding="utf-8")
-    if done.returncode not in exits or not done.stdout:
-        sys.exit(f"exit {done.returncode} from {command[0]}\n{done.stderr}")
-    return json.loads(done.stdout), sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
-
-
 def ours(runs: Path, contracts: Path, *options: str) -> tuple[int, float]:
     command = [Path(sys.executable).with_name("muteval"), "run", runs, "--contracts", contracts, *options]
-    report, seconds = timed([*command, "--json", "-"], runs.parent, exits=(0, 2))  # 2: too few to score
+    report, seconds = timed([*command, "--json"], runs.parent, exits=(0, 2))  # 2: too few to score
     return sum(mutant["state"] != "error" for mutant in report["mutants"]), seconds
 
 
 def peers(environment: Path, runs: Path, contracts: Path, *options: str) -> tuple[object, float]:
-    return timed([environment / "bin" / "python", PEER_SCRIPT, runs, contracts, *options], runs.parent)
+    command = [environment / "bin" / "python", PEER_SCRIPT, runs, contracts, *options, "--json"]
+    return timed(command, runs.parent, exits=(0,))
+
+
+def timed(command: list, folder: Path, exits: tuple[int, ...]) -> tuple[object, float]:
+    """The JSON that a command writes to its last argument, and its CPU seconds."""
+    report = folder / "report.json"
+    report.unlink(missing_ok=True)
+    seconds = cost([*command, report], folder, exits, repeats=1).cpu
+    return json.loads(report.read_bytes()), seconds
 
 
 def write(path: Path, lines: list[str]) -> Path:

@@ -48,6 +48,7 @@ def main() -> None:
     parser.add_argument("contracts", type=Path)
     parser.add_argument("--baselines", action="store_true", help="only say which runs pass unmutated")
     parser.add_argument("--no-schema", action="store_true", help="turn the schema rule off")
+    parser.add_argument("--json", type=Path, required=True, help="where to write the answer")
     args = parser.parse_args()
     rules = tracelint.default_rules()
     if args.no_schema:
@@ -56,9 +57,10 @@ def main() -> None:
     with args.runs.open(encoding="utf-8") as lines:
         traces = (tracelint.from_openai_messages(json.loads(line)["traj"]).to_dict() for line in lines)
         if args.baselines:
-            print(json.dumps([lint({"trace": trace}, {}).passed for trace in traces]))
+            answer = [lint({"trace": trace}, {}).passed for trace in traces]
         else:
-            print(sum(evaluated_mutants(trace, lint) for trace in traces))
+            answer = sum(evaluated_mutants(trace, lint) for trace in traces)
+    args.json.write_text(json.dumps(answer))
 
 
 if __name__ == "__main__":
