@@ -5,8 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import tracelint
-from tracelint.claims.clauses import read_clauses
-from tracelint.claims.skimming import deed_sentences
+from tracelint.claims.clauses import read_clauses, read_sentences_with
+from tracelint.claims.skimming import claiming_tokens, deed_sentences
+from tracelint.claims.vocabulary import vocabulary
 from tracelint.documents import Node
 from tracelint.examples import read_steps
 from tracelint.run import Said
@@ -387,3 +388,12 @@ def test_skimming_finds_a_deed_right_after_a_sentence_with_another_verb():
     said = Said(0, "assistant", reply, 0, None)
     spans = deed_sentences([said], frozenset({"cancel"}))[said]
     assert any(start <= reply.index("cancelled") < end for start, end in spans)
+
+
+@pytest.mark.parametrize("action", sorted(vocabulary().actions))
+def test_each_word_that_may_claim_an_action_gets_its_sentence_read(action):
+    tokens = claiming_tokens(frozenset({action}))
+    for token in tokens:
+        reply = f"Hello.\nThanks. Ticket **{token.upper()}**!"
+        [clause] = read_sentences_with(reply, tokens)
+        assert reply[clause.start :].startswith("Ticket")

@@ -1,16 +1,16 @@
 """Linting from Python."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from tracelint.batches import lint_each
 from tracelint.contracts import ContractSource, load_contracts
 from tracelint.engine import Linter
 from tracelint.errors import InputError
 from tracelint.findings import Finding, RunReport
 from tracelint.readers import Paths, read_data, read_files
-from tracelint.readers.records import TOO_DEEP
 from tracelint.settings import Settings, load_settings
 from tracelint.trace import Trace
 
@@ -64,19 +64,6 @@ def lint(
     if not report.runs and not report.errors:
         report.errors.append(InputError("there is no run to check"))
     return report
-
-
-def lint_each(
-    items: Iterable[Trace | RunReport | InputError], linter: Linter
-) -> Iterator[RunReport | InputError]:
-    for item in items:
-        try:
-            if isinstance(item, RunReport):  # from a worker
-                yield linter.without_ignored(item)
-            else:
-                yield item if isinstance(item, InputError) else linter.lint(item)
-        except RecursionError:
-            yield InputError(TOO_DEEP, item.path, item.line)
 
 
 def traces_of(source: Source, format: str | None, contracts: ContractSource) -> Iterable[Trace | InputError]:

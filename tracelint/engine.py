@@ -27,11 +27,11 @@ class Linter:
         self.ignores_used: set[Ignore] = set()
 
     def lint(self, trace: Trace) -> RunReport:
-        return self.lint_together([trace])[0]
+        return self.lint_together([Run(trace, self.contracts)])[0]
 
-    def lint_together(self, traces: Iterable[Trace]) -> list[RunReport]:
+    def lint_together(self, runs: Iterable[Run]) -> list[RunReport]:
         """Takes each rule over all the runs in turn, so that its code stays in the processor's caches."""
-        pairs = [(run := Run(trace, self.contracts), _empty_report(run)) for trace in traces]
+        pairs = [(run, _empty_report(run)) for run in runs]
         for rule in self.rules:
             check = rule.check
             for run, report in pairs:

@@ -11,14 +11,14 @@ from tracelint.errors import nearest, unknown
 from tracelint.examples import examples_of
 from tracelint.files import open_text, require_unicode
 from tracelint.findings import RANK, Severity
-from tracelint.outcomes import Outcome, judge
+from tracelint.outcomes import judge
 from tracelint.page import Page
 from tracelint.patterns import Pattern
 from tracelint.payloads import Payload, as_text, decode, parse_text
 from tracelint.policies.selectors import Choice, Selector
 from tracelint.policies.statements import Count, Forbid, Order, Policy
 from tracelint.predicates import ABSENT, Condition, Predicate, same_value
-from tracelint.readers import read_data, read_exchanges, to_native
+from tracelint.readers import read_exchanges
 from tracelint.readers import recording as recording_format
 from tracelint.readers.records import Record, read_records
 from tracelint.readers.streams import (
@@ -54,7 +54,6 @@ __all__ = [
     "Linter",
     "Node",
     "Order",
-    "Outcome",
     "Page",
     "Pattern",
     "Payload",
@@ -100,7 +99,6 @@ __all__ = [
     "parse_yaml",
     "printable",
     "read_contracts",
-    "read_data",
     "read_exchanges",
     "read_records",
     "recording_format",
@@ -110,7 +108,6 @@ __all__ = [
     "same_value",
     "shorten",
     "stream_failure",
-    "to_native",
     "unknown",
     "without",
     "writing",

@@ -9,7 +9,7 @@ from tracelint.payloads import Payload, as_text
 from tracelint.predicates import ABSENT, Condition
 from tracelint.trace import ToolResult
 
-_TIMEOUT = re.compile(r"time[d ]{0,2}[_-]?out|deadline[ _]exceeded|ETIMEDOUT|超时", re.I)
+_TIMEOUT = re.compile(r"time[d ]{0,2}[_-]?out|deadline[ _]exceeded|超时")
 _NO_ERROR = {"", "none", "null", "0", "false", "ok", "success", "no error"}
 _TIMEOUT_STATUSES = (408, 504)
 
@@ -74,7 +74,7 @@ def _failure(
     result: ToolResult, payload: Payload, reason: str, part: Any, condition: Condition | None = None
 ) -> Outcome:
     said = f"{result.error or ''} {payload.text[:2000]}"
-    timed_out = result.http_status in _TIMEOUT_STATUSES or _TIMEOUT.search(said) is not None
+    timed_out = result.http_status in _TIMEOUT_STATUSES or _TIMEOUT.search(said.lower()) is not None
     return Outcome("failed", reason, "" if part is ABSENT else as_text(part), condition, timed_out)
 
 

@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections import defaultdict, deque
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from operator import attrgetter
 from typing import Any, TypeVar
 
@@ -61,13 +62,24 @@ class Run:
         self.trace = _with_final_as_step(trace)
         self.contracts = contracts
         self.calls: list[Call] = []
-        self.messages: list[Said] = []
         self.replies: list[Said] = []
         self.orphan_results: list[int] = []
+        self.heard = [""] * len(self.trace.steps)  # by step: what the user said, or a sound result's text
         self._shared: dict[Callable[[Run], Any], Any] = {}
         self._index()
         self.side_effects = [call for call in self.calls if call.contract.side_effecting]
         self.failures = [call for call in self.calls if call.failed]
+
+    @cached_property
+    def messages(self) -> list[Said]:
+        replies = {reply.step: reply for reply in self.replies}
+        messages, turn = [], 0
+        for at, step in enumerate(self.trace.steps):
+            if isinstance(step, Message):
+                turn += step.role == "user"
+                if step.content and not step.content.isspace():
+                    messages.append(replies.get(at) or Said(at, step.role, step.content, turn, step.agent))
+        return messages
 
     def shared(self, analyse: Callable[["Run"], T]) -> T:
         """The result of an analysis that several checks need, computed once."""
@@ -94,13 +106,11 @@ class Run:
         turn, contract_of = 0, self.contracts.tools.get
         for at, step in enumerate(self.trace.steps):
             if isinstance(step, Message):
-                role, text = step.role, step.content
-                if role == "user":
+                if step.role == "user":
                     turn += 1
-                if text and not text.isspace():
-                    self.messages.append(said := Said(at, role, text, turn, step.agent))
-                    if role == "assistant":
-                        self.replies.append(said)
+                    self.heard[at] = step.content
+                elif step.role == "assistant" and (text := step.content) and not text.isspace():
+                    self.replies.append(Said(at, "assistant", text, turn, step.agent))
             elif isinstance(step, ToolCall):
                 if latest:
                     waiting.add(latest)
@@ -120,6 +130,8 @@ class Run:
                     call.payload = payload = decode(step.content)
                     call.outcome = outcome = judge(step, payload, call.contract)
                     call.failed, call.succeeded = outcome.state == "failed", outcome.state == "succeeded"
+                    if not call.failed and type(step.content) is str:
+                        self.heard[at] = step.content
                 else:
                     self.orphan_results.append(at)
 

@@ -18,7 +18,8 @@ _PART = re.compile(r"[a-z]+|[0-9]+")
 _ESCAPE = re.compile(r"\\+[nrt]")
 _SCALAR = (str, int, float)
 _SCANS = 200  # after so many searches an index is cheaper than scanning again
-_RECENT = 50_000  # characters
+_RECENT = 60  # steps
+_MAX_GLANCED = 50_000  # characters; a longer text is left to the full search
 _NEAR_TEXT = 200_000  # characters before a call in which a near match is looked for
 
 
@@ -133,28 +134,23 @@ def _declarations(contracts: Contracts) -> str:
     return _ESCAPE.sub(" ", as_text(tools))
 
 
+def was_copied(value: str, run: Run, before: int) -> bool:
+    """A quick yes for the usual case: the value stands in a recent message or result."""
+    for text in filter(None, reversed(run.heard[before - _RECENT if before > _RECENT else 0 : before])):
+        if len(text) < _MAX_GLANCED and value in text:
+            start = text.find(value)
+            end = start + len(value)
+            return not ((start and text[start - 1].isalnum()) or text[end : end + 1].isalnum())
+    return False
+
+
 class Sources:
     """What the agent was given. Its own words are no source, unless there is another agent to hear them."""
 
     def __init__(self, run: Run) -> None:
         # Not the run itself, which holds this: a cycle would keep every run until the next collection.
         self._trace, self._contracts = run.trace, run.contracts
-        self._calls, self._failures, self._messages = run.calls, run.failures, run.messages
-        heard = [""] * (len(run.trace.steps) + 1)
-        for said in run.messages:
-            if said.role == "user":
-                heard[said.step] = said.text
-        for call in run.calls:
-            if call.result and call.result_step and not call.failed and type(call.result.content) is str:
-                heard[call.result_step] = call.result.content
-        self._heard = "\0".join(["", *heard])
-        self._lengths_before = [0, *accumulate(map(len, heard))]
-
-    def holds_verbatim(self, value: str, before: int) -> bool:
-        """A quick yes for the usual case: the value was copied from a recent message or result."""
-        heard, end = self._heard, self._lengths_before[before] + before
-        at = heard.rfind(value, end - _RECENT if end > _RECENT else 0, end)
-        return at > 0 and not (heard[at - 1].isalnum() or heard[at + len(value)].isalnum())
+        self._calls, self._failures = run.calls, run.failures
 
     @cached_property
     def failed(self) -> Texts:
@@ -203,10 +199,15 @@ class Sources:
                 gaps.append((call.result_step or call.batch, "the content of an earlier result"))
         return min(gaps)
 
+    @cached_property
+    def _first_request(self) -> int:
+        steps = self._trace.steps
+        messages = ((at, step) for at, step in enumerate(steps) if isinstance(step, Message))
+        return next((at for at, said in messages if said.role == "user" and said.content.strip()), len(steps))
+
     def lacks(self, step: int) -> str | None:
         """What the recording leaves out of all that the model had seen by this step."""
-        asked = next((said.step for said in self._messages if said.role == "user"), step)
-        if asked >= step:
+        if self._first_request >= step:
             return "the prompt or the user's messages"
         at, what = self._first_gap
         return what if at < step else None

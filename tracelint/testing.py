@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from tracelint.api import Report, Source, lint_each, traces_of
+from tracelint.api import Report, Source, traces_of
+from tracelint.batches import lint_each
 from tracelint.call_matching import ExpectedCall, match_calls, show_call
 from tracelint.contracts import ContractSource
 from tracelint.errors import InputError, unknown

@@ -1,7 +1,7 @@
 """Checks on where the values in a call came from."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -11,7 +11,7 @@ from tracelint.claims.subjects import action_of, name_words
 from tracelint.findings import Evidence
 from tracelint.run import Call, Run
 from tracelint.safe_text import REDACTED, is_secret_name, shorten
-from tracelint.sources import Sources, leaves
+from tracelint.sources import Sources, leaves, was_copied
 
 _ID_WORDS = {"id", "ids", "uuid", "guid", "sku", "ref", "reference", "iban", "number", "numbers"}
 _PROSE_WORDS = {"query", "q", "expression", "pattern", "command", "title", "name", "subject", "password"}
@@ -166,43 +166,47 @@ def _values(run: Run) -> list[Value]:
     """Those that a rule could object to. One that was plainly copied from a sound source is left out."""
     values = []
     copied: set[object] = set()
-    holds = run.shared(Sources).holds_verbatim
-    first_failure = run.failures[0].step if run.failures else len(run.trace.steps)
     for call in run.calls:
-        after_failure = first_failure < call.step and call.contract.side_effecting is not False
-        origins = _origins(call, run)
         for name, argument in call.args.items():
-            origin = origins.get(name) or ("generated" if _kind_of(name) == "fresh" else None)
             for key, leaf in ((name, argument),) if type(argument) is str else leaves(name, argument):
-                if leaf in copied and not origin:
+                if leaf in copied:
                     continue
                 text = (leaf if type(leaf) is str else _written(leaf)).strip().lstrip("#")
-                if not (1 if origin else 4) <= len(text) <= _MAX_LENGTH:
+                if not 0 < len(text) <= _MAX_LENGTH:
                     continue
-                is_identifier = _is_identifier(key, text)
-                if not (is_identifier or origin or (after_failure and not text.isalpha())):
-                    continue
-                if origin != "generated" and holds(text, call.step):
+                if len(text) > 3 and " " not in text and was_copied(text, run, call.step):
                     copied.add(leaf)
-                else:
-                    values.append(
-                        Value(call, key, text, origin if origin in _ORIGINS else None, is_identifier)
-                    )
+                elif value := _worth_tracing(run, call, name, key, text):
+                    values.append(value)
     return values
+
+
+def _worth_tracing(run: Run, call: Call, argument: str, key: str, text: str) -> Value | None:
+    origin = _origin(call, argument, run)
+    if not origin and len(text) < 4:
+        return None
+    is_identifier = _is_identifier(key, text)
+    after_failure = run.failures and run.failures[0].step < call.step
+    may_use_failure = after_failure and call.contract.side_effecting is not False and not text.isalpha()
+    if is_identifier or origin or may_use_failure:
+        return Value(call, key, text, origin if origin in _ORIGINS else None, is_identifier)
+    return None
 
 
 def _written(leaf: str | int | float) -> str:
     return str(int(leaf) if type(leaf) is float and leaf.is_integer() else leaf)
 
 
-def _origins(call: Call, run: Run) -> Mapping[str, Any]:
-    contract, carried = call.contract, call.made.schema or run.trace.tools.get(call.name)
-    if not carried and not contract.idempotency_key:
-        return contract.value_origins
-    properties = carried.get("properties") if isinstance(carried, dict) else None
-    bodies = properties.items() if isinstance(properties, dict) else ()
-    marked = {name: body.get("x-value-origin") for name, body in bodies if isinstance(body, dict)}
-    return {**marked, **contract.value_origins, contract.idempotency_key or "": "generated"}
+def _origin(call: Call, argument: str, run: Run) -> Any:
+    contract = call.contract
+    if argument == contract.idempotency_key:
+        return "generated"
+    if declared := contract.value_origins.get(argument):
+        return declared
+    match call.made.schema or run.trace.tools.get(call.name):
+        case {"properties": dict(parts)} if isinstance(body := parts.get(argument), dict):
+            declared = body.get("x-value-origin")
+    return declared or ("generated" if _kind_of(argument) == "fresh" else None)
 
 
 @lru_cache(maxsize=4096)

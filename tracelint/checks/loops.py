@@ -1,8 +1,9 @@
 """Checks on calls that bring nothing new."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from operator import eq
 
 from tracelint.checks import Gap, Problem
 from tracelint.checks.requests import has_answer, repeated_requests, same_answer
@@ -79,7 +80,8 @@ def _is_read(call: Call) -> bool:
 def _cycles(run: Run) -> list[_Cycle]:
     """Each is one agent's, within one turn: what the user asks for anew is no loop."""
     requests = run.shared(repeated_requests)
-    if len(requests) < ROUNDS or max(Counter(requests.values()).values()) < ROUNDS:
+    numbers = sorted(requests.values())
+    if not any(map(eq, numbers, numbers[ROUNDS - 1 :])):  # no request is made often enough
         return []
     threads: defaultdict[tuple[str | None, int], list[Call]] = defaultdict(list)
     for call in run.calls:

@@ -46,13 +46,10 @@ def call_as_text(run: Run) -> Iterator[Problem]:
 
 
 def _may_hold_call(text: str) -> bool:
-    """A bracket in prose follows a space. One character is found many times faster than a word."""
+    """A bracket in prose follows a space."""
     if "{" in text or "<" in text or ("[" in text and "[TOOL" in text):
         return True
-    at = text.find("(", 1)
-    while at > 0 and text[at - 1] == " ":
-        at = text.find("(", at + 1)
-    return at > 0 and bool(_GLUED.search(text, at))
+    return "(" in text and _GLUED.search(text) is not None
 
 
 def _written_calls(text: str, known: Collection[str]) -> Iterator[tuple[str, int, int]]:

@@ -80,10 +80,18 @@ def repeated_requests(run: Run) -> dict[Call, int]:
 def _hashable(args: dict[str, Any]) -> Hashable:
     if _TEXT.issuperset(map(type, args.values())):  # most look-ups
         return frozenset(args.items())
+    return frozenset(zip(args, map(_comparable, args.values()), strict=True))
+
+
+def _comparable(value: Any) -> Hashable:
+    if isinstance(value, str):
+        return value
+    if isinstance(value, list | tuple) and _TEXT.issuperset(map(type, value)):
+        return tuple(value)
     try:
-        return _encode(args)
+        return _encode(value).encode()  # as bytes, so that 1 is not "1"
     except TypeError:  # keys that cannot be sorted, in a trace built in Python
-        return repr(args)
+        return repr(value)
 
 
 def has_answer(call: Call) -> bool:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import accumulate
 
 from tracelint.claims.scope import PLAIN, Clause, Scope
 from tracelint.claims.vocabulary import TOKEN, stem, vocabulary
@@ -11,6 +12,8 @@ MAX_REPLY = 100_000  # characters read, half from each end
 
 _KNOWN_SHARE = 0.08
 _BREAKS = frozenset({"contrast", "exception", "stop"})
+_SPACED = "".join(c if c.isalnum() else " " for c in map(chr, range(128)))
+_AROUND_TOKENS = re.compile(f"({TOKEN.pattern})")
 _LINE = re.compile(r"[^\n]+")
 _SENTENCE = re.compile(r"(?:[^.!?。！？]+|[.!?](?=[\w/]))++[.!?。！？]*")  # 4.50 and example.com end nothing
 _NOT_SAID = re.compile(r"<(think|thinking|reasoning)>.*?(?:</\1>|$)", re.S)
@@ -35,9 +38,14 @@ def read_sentences_with(reply: str, tokens: frozenset[str]) -> Iterator[Clause]:
     text = _plain(reply)
     for start, end in _parts(text):
         for line in _LINE.finditer(text, start, end):
-            for sentence in _SENTENCE.finditer(text, *line.span()):
-                if not tokens.isdisjoint(TOKEN.findall(sentence[0])):
+            for sentence in _SENTENCE.finditer(text, *line.span()) if _may_hold(line[0], tokens) else ():
+                if _may_hold(sentence[0], tokens):
                     yield from _read_sentence(text, *sentence.span())
+
+
+def _may_hold(text: str, tokens: frozenset[str]) -> bool:
+    """Splitting at spaces is many times faster than the pattern, and gives the same words of ASCII."""
+    return not tokens.isdisjoint(text.translate(_SPACED).split() if text.isascii() else TOKEN.findall(text))
 
 
 def _parts(text: str) -> list[tuple[int, int]]:
@@ -97,8 +105,9 @@ def _read_lines(text: str, start: int, end: int) -> Iterator[Clause]:
 
 
 def _read_sentence(text: str, start: int, end: int) -> Iterator[Clause]:
-    found = list(TOKEN.finditer(text, start, end))
-    tokens = list(map(re.Match.group, found))
+    parts = _AROUND_TOKENS.split(text[start:end])
+    tokens, edges = parts[1::2], list(accumulate(map(len, parts), initial=start))
+    starts, ends = edges[1::2], edges[::2]  # of the token at an index, and of the one before it
     phrases = vocabulary().scan(tokens)
     asked_from = end
     if phrases and text[end - 1] in "?？":
@@ -108,16 +117,17 @@ def _read_sentence(text: str, start: int, end: int) -> Iterator[Clause]:
     pieces: list[Clause] = []
     clause = None
     for first, last, known in phrases:
+        word = tokens[first]
         if (
             known is None
             and clause
-            and not tokens[first].endswith("ed")
+            and word[-2:] != "ed"
             and "light" not in clause.cues
             and asked_from == end
         ):
-            clause.end = found[first].end()
-            clause.words.add(stem(tokens[first]))
-            scope.pass_over(tokens[first])
+            clause.end = ends[last]
+            clause.words.add(stem(word))
+            scope.pass_over(word)
             continue
         sense = known or PLAIN
         cues = sense.cues
@@ -132,17 +142,18 @@ def _read_sentence(text: str, start: int, end: int) -> Iterator[Clause]:
             clause = None
             continue
         if clause is None:
-            clause = Clause(found[first].start(), 0)
+            clause = Clause(starts[first], 0)
             clause.reverses, clause.reports = after_reversal, "exception" in cues
             pieces.append(clause)
             scope.after_pause(sense)
             after_reversal = False
-        clause.end = found[last - 1].end()
+        clause.end = ends[last]
         scope.asks = clause.end > asked_from
         if "idioms" not in cues:
-            for token in tokens[first:last]:
-                clause.words.add(stem(token))
-            scope.read(tokens[first], sense, clause)
+            clause.words.add(stem(word))
+            if last > first + 1:
+                clause.words.update(map(stem, tokens[first:last]))
+            scope.read(word, sense, clause)
     yield from _join(pieces, text)
 
 
@@ -150,7 +161,11 @@ def _join(pieces: list[Clause], text: str) -> list[Clause]:
     """A piece with no verb of its own, as in "A100, B200 and C300 were cancelled", joins its neighbour."""
     whole: list[Clause] = []
     for piece in pieces:
-        if piece.done and _PART_OF.search(text, piece.start, piece.end):
+        if (
+            piece.done
+            and " of " in text[piece.start : piece.end]
+            and _PART_OF.search(text, piece.start, piece.end)
+        ):
             piece.doubts = True
         if whole and "refusal" in piece.cues and sum(map(str.isalnum, piece.words)) == 1:
             whole[-1].absorb(piece)

@@ -1,6 +1,7 @@
 """Looks for the call behind a deed that a reply tells of."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
@@ -21,7 +22,7 @@ from tracelint.claims.subjects import (
 from tracelint.claims.vocabulary import stem, vocabulary
 from tracelint.contracts import ToolContract
 from tracelint.patterns import Pattern
-from tracelint.run import Call, Run, Said
+from tracelint.run import STEP, Call, Run, Said
 
 _LIST_BELOW = re.compile(r"(?:\s*(?:[-*•|✅✓]|\d+[.)]).*){0,100}")
 _RESULTS_SEARCHED = 30  # the latest, in which a claim may find its source
@@ -60,16 +61,16 @@ class History:
         self._unread_reads: list[Call] = []
 
     def advance(self, reply: Said) -> None:
-        while self._seen < len(self._calls) and (call := self._calls[self._seen]).step < reply.step:
-            self._seen += 1
+        seen, self._seen = self._seen, bisect_left(self._calls, reply.step, self._seen, key=STEP)
+        for call in self._calls[seen : self._seen]:
             self.tools.add(call.name)
-            if changes_things(call):
+            if call.contract.side_effecting is False or not changes_things(call):
+                self._unread_reads.append(call)
+            else:
                 self._turn_of_write = call.turn
                 self.kinds |= action_of(call.name).kinds
                 self._written.update(identity_of(call))
                 self._unread_writes.append(call)
-            else:
-                self._unread_reads.append(call)
         self.wrote_just_now = self._turn_of_write == reply.turn
 
     @property
@@ -109,7 +110,7 @@ class History:
             elif not unmade.isdisjoint(words) or (
                 own
                 and not general.isdisjoint(words)
-                and (named := own.intersection(map(stem, map(bytes.decode, words))))
+                and (named := own.intersection(map(_stem_of, words)))
                 and named - self.words
             ):
                 clauses += read_part(reply.text, start, end)
@@ -119,6 +120,11 @@ class History:
         for call in reversed(self._calls[max(0, self._seen - _RESULTS_SEARCHED) : self._seen]):
             if call.payload and not call.failed and changes_things(call) == of_writes:
                 yield call.payload.text[:_MAX_SEARCHED].lower()
+
+
+@lru_cache(maxsize=8192)
+def _stem_of(word: bytes) -> str:
+    return stem(word.decode())
 
 
 @lru_cache(maxsize=1024)

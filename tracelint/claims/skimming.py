@@ -60,7 +60,7 @@ def claiming_tokens(actions: frozenset[str]) -> frozenset[str]:
         if sense.cues & _CLAIMING_CUES or (sense.is_done and sense.topics & actions)
     )
     regular = (f"{verb}{ending}" for verb in actions for ending in ("", "ed", "ied", f"{verb[-1:]}ed"))
-    return frozenset([*known, *regular])
+    return frozenset([*known, *(form for form in regular if form.endswith("ed"))])
 
 
 @cache
@@ -133,18 +133,15 @@ def _second_verbs(folded: bytes, doer: re.Match[bytes]) -> list[bytes]:
 
 
 @cache
-def _foreign_marks() -> re.Pattern[str]:
+def _foreign_marks() -> set[str]:
     phrases = (phrase for cue in ("anterior", "completive", "outcome") for phrase in _phrases(cue))
-    return re.compile(f"[{''.join(phrase[0] for phrase in phrases if not phrase.isascii())}]")
+    return {phrase[0] for phrase in phrases if not phrase.isascii()}
 
 
 def is_foreign(text: str) -> bool:
     """Whether it may tell of a deed in a script that folding loses."""
-    return (
-        not text.isascii()
-        and b"??" in text.encode("ascii", "replace")
-        and bool(_foreign_marks().search(text))
-    )
+    marked = not text.isascii() and any(map(text.__contains__, _foreign_marks()))
+    return marked and b"??" in text.encode("ascii", "replace")
 
 
 def deed_sentences(

@@ -9,7 +9,7 @@ from tracelint.documents import load_bundled
 from tracelint.files import RULES_FOLDER
 
 # A Chinese character is a token of its own, so phrases are matched alike in both languages.
-TOKEN = re.compile(r"[0-9]+(?:[.,][0-9]+)+|[a-z0-9À-ɏ]+(?:'[a-z]+)?|[^\s*_`#\"'“”|$-]")
+TOKEN = re.compile(r"[0-9]++(?:[.,][0-9]++)++|[a-z0-9À-ɏ]++(?:'[a-z]++)?+|[^\s*_`#\"'“”|$-]")
 _ENDING = re.compile(r"(?:ied|ies|y|ed|es|ing|e|(?<!s)s)$")
 _IRREGULAR = {
     "sent": "send",

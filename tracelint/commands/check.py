@@ -5,11 +5,12 @@ import sys
 from collections.abc import Iterable
 from contextlib import ExitStack, closing
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
 import click
 
-from tracelint.api import lint_each
+from tracelint.batches import lint_each
 from tracelint.command_line import PATH_TEXT, arguments, flag, option, repeatable
 from tracelint.commands import CONFIG, FINDINGS, TRACE_FORMAT, command, logged
 from tracelint.commands.outputs import opened, require_harmless
@@ -122,7 +123,8 @@ def check(
             runs = stack.enter_context(closing(ahead))
         else:
             runs = read_files(files, trace_format)
-        results = logged(lint_each(runs, linter), errors)
+        has_pipe = any(isinstance(file, str) and not Path(file).is_file() for file in files)
+        results = logged(lint_each(runs, linter, at_once=has_pipe), errors)
         if accepted:
             results = accepted.sift(results)
         show_notes = notes or fail_on == "note"

@@ -7,7 +7,7 @@ from typing import Any
 from tracelint.errors import InputError
 from tracelint.payloads import as_text, decode_arguments
 from tracelint.readers.records import Record, read_records
-from tracelint.trace import Message, Step, ToolCall, Trace
+from tracelint.trace import Message, Step, ToolCall, ToolResult, Trace
 
 EMPTY_RUN = "this run is empty: it has no messages and no tool calls"
 
@@ -28,6 +28,33 @@ class Format:
     # Each record then goes to the first format that recognises it, this one first.
     opens: Callable[[bytes], bool] = lambda head: False
     records: Callable[[str], Iterable[Record | InputError]] = read_records
+
+
+class SelfChecking(Format):
+    """Its reader calls `require_sound` itself, on the runs that could need it."""
+
+    __slots__ = ()
+
+
+def require_sound(trace: Trace) -> Trace:
+    """Damaged input may pass through a reader, and must not reach the rules."""
+    if not (isinstance(trace.run_id, str) and all(map(_is_sound, trace.steps))):
+        raise TypeError("an id, a name or a text has the wrong type")
+    return trace
+
+
+def _is_sound(step: Step) -> bool:
+    if step.agent is not None and not isinstance(step.agent, str):
+        return False
+    if isinstance(step, Message):
+        return isinstance(step.content, str) and step.role in ("system", "user", "assistant", "tool")
+    if isinstance(step, ToolResult):
+        return (
+            isinstance(step.call_id, str)
+            and isinstance(step.name or "", str)
+            and isinstance(step.error or "", str)
+        )
+    return isinstance(step.call_id, str) and isinstance(step.name, str) and isinstance(step.args, dict)
 
 
 def text_or_empty(value: Any) -> str:

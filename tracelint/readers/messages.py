@@ -6,7 +6,7 @@ from typing import Any
 from tracelint.payloads import as_text, decode
 from tracelint.readers import gemini
 from tracelint.readers.anthropic import ANTHROPIC
-from tracelint.readers.base import Format
+from tracelint.readers.base import Format, SelfChecking, require_sound
 from tracelint.readers.bedrock import BEDROCK
 from tracelint.readers.datasets import SHAREGPT, as_plain_run
 from tracelint.readers.langchain import LANGCHAIN
@@ -134,12 +134,16 @@ def _messages_in(value: Any) -> list[Any]:
     return messages if repeated or not messages else messages + answer
 
 
-def add_messages(chat: Chat, messages: list[Any], record: Record) -> None:
+def add_messages(chat: Chat, messages: list[Any], record: Record) -> bool:
+    """Whether all were usual ones, whose types are checked as they are read."""
+    usual = True
     for message in messages if record.lines else chat.add_usual(messages, record.line):
+        usual = False
         if dialect := _owner(message):
             dialect.add(chat, message, record.within(message))
         else:
             chat.add(message, record)
+    return usual
 
 
 def declare_tools(chat: Chat, run: dict[str, Any]) -> None:
@@ -166,14 +170,15 @@ def _read(records: list[Record]) -> Iterator[Trace]:
     if _is_message(first.value):
         for record in records:
             add_messages(chat, [record.value], record)
-        yield chat.finish()
+        yield require_sound(chat.finish())
         return
     run = first.value if isinstance(first.value, dict) else {}
     if not (_TOOLLESS_KEYS.issuperset(run) and isinstance(run.get("messages"), list)):
         run = as_plain_run(run)
         declare_tools(chat, run)
-    add_messages(chat, _messages_in(run or first.value), first)
-    yield chat.finish(_run_id(run), run.get("final"))
+    usual = add_messages(chat, _messages_in(run or first.value), first)
+    trace = chat.finish(_run_id(run), run.get("final"))
+    yield trace if usual else require_sound(trace)
 
 
 def _run_id(run: dict[str, Any]) -> Any:
@@ -195,7 +200,7 @@ def _format(name: str | None) -> Format:
         owner = next(filter(None, map(_owner, unusual)), None)
         return bool(messages) and (owner is None or owner.name == name)
 
-    return Format(name or "openai", recognises, _read, gathers=_is_message)
+    return SelfChecking(name or "openai", recognises, _read, gathers=_is_message)
 
 
 # All dialects have one reader, so where no format is named there is no need to tell them apart.

@@ -1,5 +1,6 @@
 """OpenAI chat messages, with the tau-bench, tau2 and AgentDojo dialects."""
 
+import json
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -23,6 +24,7 @@ _ROLES = {
         ("tool", "function", "observation", "ipython", "tool_response", "function_response"), "tool"
     ),
 }
+_read_json = json.JSONDecoder().raw_decode
 _SPEAKERS = ("user", "assistant", "system")
 _RESULT_KEYS = frozenset({"role", "content", "tool_call_id", "name"})
 _READ_KEYS = frozenset({"role", "content", "tool_calls", "function_call"})
@@ -59,20 +61,22 @@ class Chat(TraceBuilder):
             except (KeyError, TypeError):
                 yield message
                 continue
-            if len(message) == 2 and type(content) is str and role in _SPEAKERS and "<" not in content:
-                step = Message(role, content)
-            elif (
-                role == "tool"
-                and type(content) is type(call_id := message.get("tool_call_id")) is str
-                and type(name := message.get("name", "")) is str
-                and _RESULT_KEYS.issuperset(message)
-                and call_id
-                and steps
-                and type(steps[-1]) is not Message
-            ):
+            if role == "tool":
+                call_id, name = message.get("tool_call_id"), message.get("name", "")
+                usual = type(content) is type(call_id) is type(name) is str and _RESULT_KEYS.issuperset(
+                    message
+                )
+                if not (usual and call_id and steps and type(steps[-1]) is not Message):
+                    yield message
+                    continue
                 step = ToolResult(call_id, content, "unknown", None, None, name or None)
+            elif not (content is None or (type(content) is str and "<" not in content)):
+                yield message
+                continue
+            elif len(message) == 2 and role in _SPEAKERS and content is not None:
+                step = Message(role, content)
             else:
-                if role == "assistant" and (calls := _usual_calls(message, content, line)):
+                if role == "assistant" and len(message) == 3 and (calls := _usual_calls(message, line)):
                     self.respond(content or "", calls, line)
                 else:
                     yield message
@@ -214,17 +218,20 @@ class Chat(TraceBuilder):
         return answers if isinstance(answers, list) and len(answers) == calls else []
 
 
-def _usual_calls(message: dict[str, Any], content: Any, line: int | None) -> list[ToolCall]:
-    if len(message) != 3 or not (content is None or (type(content) is str and "<" not in content)):
-        return []
+def _usual_calls(message: dict[str, Any], line: int | None) -> list[ToolCall]:
     calls = []
     try:
         for call in message["tool_calls"]:
-            function = call["function"]
-            if type(name := function["name"]) is not str or not name or "requestor" in call:
+            function, call_id = call["function"], call["id"]
+            name, written = function["name"], function["arguments"]
+            args, end = _read_json(written)
+            if not (type(name) is type(call_id) is str and name and type(args) is dict):
                 return []
-            calls.append(make_call(call["id"], name, function["arguments"], line))
-    except (KeyError, TypeError):
+            if end != len(written) or "requestor" in call:
+                return []
+            calls.append(made := ToolCall(call_id, name, args))
+            made.line = line
+    except (KeyError, TypeError, ValueError, RecursionError):
         return []
     return calls
 

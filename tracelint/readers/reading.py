@@ -7,11 +7,11 @@ from typing import Any
 
 from tracelint.errors import InputError
 from tracelint.files import looking_at
-from tracelint.readers.base import EMPTY_RUN, Format
+from tracelint.readers.base import EMPTY_RUN, Format, SelfChecking, require_sound
 from tracelint.readers.catalogue import Catalogue, holds
 from tracelint.readers.records import TOO_DEEP, KnownLines, Record, read_records, record_of_line
 from tracelint.safe_text import shorten
-from tracelint.trace import Message, Step, ToolCall, ToolResult, Trace
+from tracelint.trace import ToolCall, Trace
 
 MAX_ERRORS_IN_A_ROW = 1000
 _RUN_LISTS = ("simulations", "runs")
@@ -188,8 +188,8 @@ def _runs(found: Format, records: list[Record]) -> _Items:
             if isinstance(item, InputError):
                 yield item
                 continue
-            if not (isinstance(item.run_id, str) and all(map(_is_sound, item.steps))):
-                raise TypeError("an id, a name or a text has the wrong type")
+            if not isinstance(found, SelfChecking):
+                require_sound(item)
             if not item.steps and item.final is None:
                 yield InputError(EMPTY_RUN, item.path or records[0].path, item.line or records[0].line)
                 continue
@@ -211,21 +211,6 @@ def _runs(found: Format, records: list[Record]) -> _Items:
                 )
                 return
         yield from waiting
-
-
-def _is_sound(step: Step) -> bool:
-    """Damaged input may pass through a reader, and must not reach the rules."""
-    if step.agent is not None and not isinstance(step.agent, str):
-        return False
-    if isinstance(step, Message):
-        return isinstance(step.content, str) and step.role in ("system", "user", "assistant", "tool")
-    if isinstance(step, ToolResult):
-        return (
-            isinstance(step.call_id, str)
-            and isinstance(step.name or "", str)
-            and isinstance(step.error or "", str)
-        )
-    return isinstance(step.call_id, str) and isinstance(step.name, str) and isinstance(step.args, dict)
 
 
 def _damage(found: Format, error: Exception, record: Record) -> InputError:

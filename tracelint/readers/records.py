@@ -55,11 +55,11 @@ def record_of_line(text: str, path: str, line: int) -> Record | None:
     if text[0] != "{" or not text.endswith("}\n") or text.find("\n") != len(text) - 1:
         return None
     try:
-        value = _DECODER.decode(text)
+        value, end = _DECODER.raw_decode(text)
         require_unicode(text, path)
     except (ValueError, RecursionError, InputError):
         return None
-    return Record(value, path, line)
+    return Record(value, path, line) if end == len(text) - 1 else None
 
 
 class _Scanner:

@@ -1,0 +1,64 @@
+"""Lints a stream of runs a batch at a time, with the same results as one by one."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from time import monotonic
+
+from tracelint.engine import Linter
+from tracelint.errors import InputError
+from tracelint.findings import RunReport
+from tracelint.readers.records import TOO_DEEP
+from tracelint.run import Run
+from tracelint.trace import Trace
+
+BATCH_RUNS = 64
+_BATCH_SECONDS = 0.04  # of reading, which bounds the memory that large runs take
+_Item = Run | RunReport | InputError
+
+
+def lint_each(
+    items: Iterable[Trace | RunReport | InputError], linter: Linter, at_once: bool = False
+) -> Iterator[RunReport | InputError]:
+    """`at_once` answers each run before the next is read, which on a pipe may be a long wait."""
+    for batch in _batches((_indexed(item, linter) for item in items), 1 if at_once else BATCH_RUNS):
+        yield from _lint_batch(batch, linter)
+
+
+def _indexed(item: Trace | RunReport | InputError, linter: Linter) -> _Item:
+    try:
+        return Run(item, linter.contracts) if isinstance(item, Trace) else item
+    except RecursionError:
+        return InputError(TOO_DEEP, item.path, item.line)
+
+
+def _batches(items: Iterable[_Item], size: int) -> Iterator[list[_Item]]:
+    batch: list[_Item] = []
+    due = monotonic() + _BATCH_SECONDS
+    try:
+        for item in items:
+            batch.append(item)
+            if len(batch) == size or monotonic() > due:
+                yield batch
+                batch.clear()  # so that the next runs reuse its memory
+                due = monotonic() + _BATCH_SECONDS
+    except InputError:  # it ends the command, after the runs that came before it
+        yield batch
+        raise
+    yield batch
+
+
+def _lint_batch(batch: list[_Item], linter: Linter) -> Iterable[RunReport | InputError]:
+    runs = [item for item in batch if isinstance(item, Run)]
+    if len(runs) == len(batch) > 1:
+        with suppress(RecursionError, InputError):  # one by one, it will come at its own run
+            return linter.lint_together(runs)
+    return (_lint_one(item, linter) for item in batch)
+
+
+def _lint_one(item: _Item, linter: Linter) -> RunReport | InputError:
+    if not isinstance(item, Run):
+        return linter.without_ignored(item) if isinstance(item, RunReport) else item  # from a worker
+    try:
+        return linter.lint_together([item])[0]
+    except RecursionError:
+        return InputError(TOO_DEEP, item.trace.path, item.trace.line)
