@@ -108,12 +108,22 @@ def used(tmp_path_factory):
 )
 def test_a_closed_pipe_ends_quietly(line, used, tmp_path):
     folder, survivor = used
+    done = into_closed_pipe(line.replace("SURVIVOR", survivor), shutil.copytree(folder, tmp_path / "a"))
+    assert done.returncode == 141, done.stderr
+    assert not re.search("Traceback|Exception|Broken", done.stderr)
+
+
+def test_a_closed_pipe_does_not_cost_a_campaign_its_page(used, tmp_path):
+    folder = shutil.copytree(used[0], tmp_path / "a")
+    assert into_closed_pipe(f"muteval run {CAMPAIGN} --html page.html", folder).returncode == 141
+    assert (folder / "page.html").read_text(encoding="utf-8").rstrip().endswith("</html>")
+
+
+def into_closed_pipe(line, folder):
     reader, writer = os.pipe()
     os.close(reader)
     with os.fdopen(writer) as pipe:
-        done = run(line.replace("SURVIVOR", survivor), shutil.copytree(folder, tmp_path / "a"), stdout=pipe)
-    assert done.returncode == 141, done.stderr
-    assert not re.search("Traceback|Exception|Broken", done.stderr)
+        return run(line, folder, stdout=pipe)
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")

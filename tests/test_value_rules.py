@@ -10,7 +10,7 @@ from muteval.operators.sites import sites
 from muteval.operators.value_slips import VALUE_SLIPS
 from tracelint import InputError, Message, ToolCall, ToolResult, Trace, load_contracts
 from tracelint.kit import Linter, Run, built_in_rules
-from tracelint.sources import Texts
+from tracelint.sources import Texts, was_copied
 
 ASKED = Message("user", "Ship order W2378156.")
 
@@ -119,3 +119,25 @@ def test_a_backtracking_pattern_in_a_schema_is_named(schema, monkeypatch):
     monkeypatch.setattr("tracelint.patterns.TIME_LIMIT", 0.05)
     with pytest.raises(InputError, match=r"\(a\|aa\)"):
         lint("invalid-arguments", {"ship": {"schema": schema}}, *call("ship", {"note": TEXT, TEXT: 1}))
+
+
+def reading_then_plotting(pages, points):
+    steps = [Message("user", "Plot the readings.")]
+    for at, page in enumerate(pages):
+        steps += [ToolCall(f"c{at}", "read_page", {"page": at}), ToolResult(f"c{at}", page)]
+    steps += [ToolCall("p", "plot", {"points": points}), ToolResult("p", "ok")]
+    return Trace("r", steps)
+
+
+def test_the_quick_search_reads_a_bounded_amount_and_the_full_one_the_rest():
+    trace = reading_then_plotting(["sensor AB12345", *["filler " * 1000] * 20], ["AB12345"])
+    contracts = load_contracts(None)
+    assert not was_copied("AB12345", Run(trace, contracts), len(trace.steps) - 2)
+    assert not Linter(contracts).lint(trace).findings
+
+
+def test_plain_numbers_are_not_searched_for(monkeypatch):
+    sought = []
+    monkeypatch.setattr("tracelint.checks.grounding.was_copied", lambda value, *_: sought.append(value))
+    Linter(load_contracts(None)).lint(reading_then_plotting(["AB12345"], [12.345, 98765, "AB12345"]))
+    assert sought == ["AB12345"]

@@ -19,7 +19,7 @@ _ESCAPE = re.compile(r"\\+[nrt]")
 _SCALAR = (str, int, float)
 _SCANS = 200  # after so many searches an index is cheaper than scanning again
 _RECENT = 60  # steps
-_MAX_GLANCED = 50_000  # characters; a longer text is left to the full search
+_RECENT_TEXT = 50_000  # characters of them, in all
 _NEAR_TEXT = 200_000  # characters before a call in which a near match is looked for
 
 
@@ -136,8 +136,11 @@ def _declarations(contracts: Contracts) -> str:
 
 def was_copied(value: str, run: Run, before: int) -> bool:
     """A quick yes for the usual case: the value stands in a recent message or result."""
+    room = _RECENT_TEXT
     for text in filter(None, reversed(run.heard[before - _RECENT if before > _RECENT else 0 : before])):
-        if len(text) < _MAX_GLANCED and value in text:
+        if (room := room - len(text)) < 0:
+            break
+        if value in text:
             start = text.find(value)
             end = start + len(value)
             return not ((start and text[start - 1].isalnum()) or text[end : end + 1].isalnum())

@@ -84,5 +84,6 @@ def fix(
     if apply and mending.proposals:
         mending.patch.write()
         click.echo(printable(f"Written: {', '.join(path.name for path in mending.patch.after)}."), err=True)
-    elif mending.patch.root != Path.cwd():
-        click.echo(printable(f"Apply the patch in {mending.patch.root}."), err=True)
+    elif mending.proposals:
+        where = "" if mending.patch.root == Path.cwd() else f" in {mending.patch.root}"
+        click.echo(printable(f"No file is changed. Apply the patch{where}, or add --apply."), err=True)

@@ -191,6 +191,8 @@ def finish(
     )
     if json_path:
         write_json(json_path, as_json.render(report, gates.as_data(gate)))
+    if html_path:  # before anything is printed, since a closed pipe ends the command
+        write_json(html_path, _page(report, gate))
     if str(json_path) != "-":
         if results.rerun and not results.edited:
             terminal.show_mutants(results.mutants)
@@ -202,8 +204,6 @@ def finish(
         complain(InputError(unreadable.message, unreadable.path, unreadable.line))
     if report.status == "partial" and fail_under is not None:
         click.echo("note: --fail-under needs the whole campaign; give it to `muteval merge`", err=True)
-    if html_path:
-        write_json(html_path, _page(report, gate))
     gating.finish(gate)
 
 

@@ -9,8 +9,7 @@ import pytest
 
 from muteval.proxy import dialects
 from tracelint import InputError, Message, ToolCall, ToolResult
-from tracelint.readers import read_data, read_exchanges
-from tracelint.readers import read_traces
+from tracelint.readers import read_data, read_exchanges, read_traces
 
 USER = {"role": "user", "content": "Charge A100."}
 ARGS = {"id": "A100"}

@@ -56,6 +56,7 @@ def test_an_unforeseen_status_becomes_a_verified_success_when(tool):
     assert states(*UNLISTED) == {"survived"}
     fixed = cli("fix")
     assert b"6 of 6 survivors die" in fixed.stderr
+    assert b"--apply" in fixed.stderr
     assert Path("contracts.yaml").read_bytes() == before
     subprocess.run(tool, input=fixed.stdout, check=True)
     added = b"\r\n    success_when: {pointer: /status, in: [succeeded]}"

@@ -166,6 +166,7 @@ def _values(run: Run) -> list[Value]:
     """Those that a rule could object to. One that was plainly copied from a sound source is left out."""
     values = []
     copied: set[object] = set()
+    first_failure = run.failures[0].step if run.failures else len(run.trace.steps)
     for call in run.calls:
         for name, argument in call.args.items():
             for key, leaf in ((name, argument),) if type(argument) is str else leaves(name, argument):
@@ -174,23 +175,19 @@ def _values(run: Run) -> list[Value]:
                 text = (leaf if type(leaf) is str else _written(leaf)).strip().lstrip("#")
                 if not 0 < len(text) <= _MAX_LENGTH:
                     continue
-                if len(text) > 3 and " " not in text and was_copied(text, run, call.step):
+                is_identifier = _is_identifier(key, text)
+                after_failure = first_failure < call.step and call.contract.side_effecting is not False
+                suspect = is_identifier or (after_failure and len(text) >= 4 and not text.isalpha())
+                if not (suspect or _origin(call, name, run)):
+                    continue
+                if was_copied(text, run, call.step):
                     copied.add(leaf)
-                elif value := _worth_tracing(run, call, name, key, text):
-                    values.append(value)
+                else:
+                    origin = _origin(call, name, run)
+                    values.append(
+                        Value(call, key, text, origin if origin in _ORIGINS else None, is_identifier)
+                    )
     return values
-
-
-def _worth_tracing(run: Run, call: Call, argument: str, key: str, text: str) -> Value | None:
-    origin = _origin(call, argument, run)
-    if not origin and len(text) < 4:
-        return None
-    is_identifier = _is_identifier(key, text)
-    after_failure = run.failures and run.failures[0].step < call.step
-    may_use_failure = after_failure and call.contract.side_effecting is not False and not text.isalpha()
-    if is_identifier or origin or may_use_failure:
-        return Value(call, key, text, origin if origin in _ORIGINS else None, is_identifier)
-    return None
 
 
 def _written(leaf: str | int | float) -> str:
