@@ -15,6 +15,7 @@ from tracelint.run import Run
 from tracelint.trace import Message, ToolCall, ToolResult
 
 _PART = re.compile(r"[a-z]+|[0-9]+")
+_WORD = re.compile(r"[a-z0-9](?:[a-z0-9_.@-]*[a-z0-9])?")
 _ESCAPE = re.compile(r"\\+[nrt]")
 _SCALAR = (str, int, float)
 _SCANS = 200  # after so many searches an index is cheaper than scanning again
@@ -70,16 +71,16 @@ class Texts:
         """A value that differs by a slip of copying, and so shares one of its ends."""
         value, end = value.lower(), self._end(before)
         third = max(1, len(value) // 3)
-        ends = value[:third], value[-third:]
-        words = re.compile(r"[a-z0-9](?:[a-z0-9_.@-]*[a-z0-9])?").finditer(
-            self._text, max(0, end - _NEAR_TEXT), end
-        )
-        alike = {
-            word[0]: word.start()
-            for word in words
-            if abs(len(word[0]) - len(value)) <= 3
-            and (word[0].startswith(ends[0]) or word[0].endswith(ends[1]))
-        }
+        head, tail = value[:third], value[-third:]
+        alike: dict[str, int] = {}
+        at = max(0, end - _NEAR_TEXT)
+        for stretch in self._text[at:end].split(" "):
+            if head in stretch or tail in stretch:
+                for found in _WORD.finditer(stretch):
+                    word = found[0]
+                    if abs(len(word) - len(value)) <= 3 and (word.startswith(head) or word.endswith(tail)):
+                        alike[word] = at + found.start()
+            at += len(stretch) + 1
         near = nearest(value, list(alike)[-200:], 0.75)
         if near is None:
             return None
