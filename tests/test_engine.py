@@ -57,6 +57,12 @@ def test_the_runs_before_input_that_ends_the_reading_are_reported():
         next(reports)
 
 
+def test_large_runs_are_not_held_back_for_a_batch():
+    waiting = (Trace(str(n), [Message("user", "x" * 3_000_000)]) for n in range(4))
+    assert next(lint_each(waiting, Linter(load_contracts(None)))).id == "0"
+    assert next(waiting).run_id in ("1", "2")
+
+
 def test_a_run_from_a_pipe_is_answered_before_the_next_is_read():
     waiting = iter(runs(2))
     assert next(lint_each(waiting, Linter(load_contracts(None)), at_once=True)).id == "0"

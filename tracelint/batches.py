@@ -11,8 +11,10 @@ from tracelint.readers.records import TOO_DEEP
 from tracelint.run import Run
 from tracelint.trace import Trace
 
-BATCH_RUNS = 64
-_BATCH_SECONDS = 0.04  # of reading, which bounds the memory that large runs take
+BATCH_RUNS = 256
+# These two keep a batch of large runs small.
+_BATCH_TEXT = 4_000_000  # characters of results and requests
+_BATCH_SECONDS = 0.1  # of reading
 _Item = Run | RunReport | InputError
 
 
@@ -33,14 +35,15 @@ def _indexed(item: Trace | RunReport | InputError, linter: Linter) -> _Item:
 
 def _batches(items: Iterable[_Item], size: int) -> Iterator[list[_Item]]:
     batch: list[_Item] = []
-    due = monotonic() + _BATCH_SECONDS
+    text, due = 0, monotonic() + _BATCH_SECONDS
     try:
         for item in items:
             batch.append(item)
-            if len(batch) == size or monotonic() > due:
+            text += sum(map(len, filter(None, item.heard))) if isinstance(item, Run) else 0
+            if len(batch) == size or text > _BATCH_TEXT or monotonic() > due:
                 yield batch
                 batch.clear()  # so that the next runs reuse its memory
-                due = monotonic() + _BATCH_SECONDS
+                text, due = 0, monotonic() + _BATCH_SECONDS
     except InputError:  # it ends the command, after the runs that came before it
         yield batch
         raise

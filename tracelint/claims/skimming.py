@@ -129,7 +129,8 @@ def _second_verbs(folded: bytes, doer: re.Match[bytes]) -> list[bytes]:
     rest = _AFTER_FIRST_VERB.match(folded, doer.end())
     if not rest:
         return []
-    return [rest[1], *_AFTER_AND.findall(folded[rest.end() : rest.end() + _MAX_OBJECT].partition(b"\n")[0])]
+    end = rest.end()
+    return [rest[1], *_AFTER_AND.findall(folded[end : end + _MAX_OBJECT].partition(b"\n")[0])]
 
 
 @cache

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
-from itertools import compress, count, pairwise
+from itertools import compress, count
 
 from tracelint.documents import load_bundled
 from tracelint.files import RULES_FOLDER
@@ -38,7 +38,7 @@ class Vocabulary:
     phrases: dict[tuple[str, ...], Sense] = field(default_factory=dict)
     words: dict[str, Sense] = field(default_factory=dict)  # the phrases of one token
     # The others by their first and second token, the longest first.
-    opened_by: dict[tuple[str, ...], list[tuple[list[str], Sense]]] = field(default_factory=dict)
+    opened_by: dict[str, dict[str, list[tuple[list[str], Sense]]]] = field(default_factory=dict)
     actions: set[str] = field(default_factory=set)
     general: set[str] = field(default_factory=set)
     responses: set[str] = field(default_factory=set)
@@ -60,8 +60,8 @@ class Vocabulary:
         singles = list(zip(count(), count(1), map(self.words.get, tokens), strict=False))
         cut: list[tuple[int, int, Sense | None]] = []
         end = 0
-        for at in compress(count(), map(self.opened_by.__contains__, pairwise(tokens))):
-            for phrase, sense in self.opened_by[tokens[at], tokens[at + 1]] if at >= end else ():
+        for at in compress(range(len(tokens) - 1), map(self.opened_by.__contains__, tokens)):
+            for phrase, sense in self.opened_by[tokens[at]].get(tokens[at + 1], ()) if at >= end else ():
                 if tokens[at : at + len(phrase)] == phrase:
                     cut += singles[end:at]
                     end = at + len(phrase)
@@ -116,5 +116,6 @@ def vocabulary() -> Vocabulary:
         if len(tokens) == 1:
             table.words[tokens[0]] = table.phrases[tokens]
         else:
-            table.opened_by.setdefault(tokens[:2], []).append((list(tokens), table.phrases[tokens]))
+            alike = table.opened_by.setdefault(tokens[0], {}).setdefault(tokens[1], [])
+            alike.append((list(tokens), table.phrases[tokens]))
     return table

@@ -1,6 +1,5 @@
 """OpenAI chat messages, with the tau-bench, tau2 and AgentDojo dialects."""
 
-import json
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -11,7 +10,7 @@ from tracelint.errors import InputError, unknown
 from tracelint.payloads import as_text, decode, parse_text
 from tracelint.readers import tags
 from tracelint.readers.base import TraceBuilder, make_call, text_or_empty
-from tracelint.readers.records import Record
+from tracelint.readers.records import Record, parse_usual
 from tracelint.trace import Message, ToolCall, ToolResult
 
 _AS_TEXT = "a message is text, not an object; save the SDK's messages with model_dump(), not str()"
@@ -24,7 +23,6 @@ _ROLES = {
         ("tool", "function", "observation", "ipython", "tool_response", "function_response"), "tool"
     ),
 }
-_read_json = json.JSONDecoder().raw_decode
 _SPEAKERS = ("user", "assistant", "system")
 _RESULT_KEYS = frozenset({"role", "content", "tool_call_id", "name"})
 _READ_KEYS = frozenset({"role", "content", "tool_calls", "function_call"})
@@ -224,14 +222,13 @@ def _usual_calls(message: dict[str, Any], line: int | None) -> list[ToolCall]:
         for call in message["tool_calls"]:
             function, call_id = call["function"], call["id"]
             name, written = function["name"], function["arguments"]
-            args, end = _read_json(written)
-            if not (type(name) is type(call_id) is str and name and type(args) is dict):
+            if not (type(name) is type(call_id) is type(written) is str and name) or "requestor" in call:
                 return []
-            if end != len(written) or "requestor" in call:
+            if type(args := parse_usual(written)) is not dict:
                 return []
             calls.append(made := ToolCall(call_id, name, args))
             made.line = line
-    except (KeyError, TypeError, ValueError, RecursionError):
+    except (KeyError, TypeError, ValueError):
         return []
     return calls
 

@@ -6,6 +6,8 @@ from collections.abc import Callable, Generator, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TextIO
 
+import jiter
+
 from tracelint.errors import InputError, explain_json
 from tracelint.files import MAX_RECORD, open_text, require_unicode
 from tracelint.safe_text import shorten
@@ -50,16 +52,19 @@ def read_records(path: str, known: KnownLines | None = None) -> Generator[Record
         yield error
 
 
+def parse_usual(text: str) -> Any:
+    """The value that `json` gives, in half the time. It refuses half an emoji, and deep nesting."""
+    return jiter.from_json(text.encode(), cache_mode="keys")
+
+
 def record_of_line(text: str, path: str, line: int) -> Record | None:
     """The usual case, in which a text is one line with one record."""
     if text[0] != "{" or not text.endswith("}\n") or text.find("\n") != len(text) - 1:
         return None
     try:
-        value, end = _DECODER.raw_decode(text)
-        require_unicode(text, path)
-    except (ValueError, RecursionError, InputError):
+        return Record(parse_usual(text), path, line)
+    except ValueError:
         return None
-    return Record(value, path, line) if end == len(text) - 1 else None
 
 
 class _Scanner:
