@@ -17,6 +17,7 @@ from tracelint.trace import Message, ToolCall, ToolResult
 _PART = re.compile(r"[a-z]+|[0-9]+")
 _WORD = re.compile(r"[a-z0-9](?:[a-z0-9_.@-]*[a-z0-9])?")
 _ESCAPE = re.compile(r"\\+[nrt]")
+_SEPARATORS = b"_.()/-" + bytes(code for code in range(128) if chr(code).isspace())
 _SCALAR = (str, int, float)
 _SCANS = 200  # after so many searches an index is cheaper than scanning again
 _RECENT = 60  # steps
@@ -61,7 +62,7 @@ class Texts:
     def has_respelt(self, value: str, before: int) -> bool:
         """Whether the value is there with other separators, as phone and account numbers are."""
         characters = "".join(filter(str.isalnum, value.lower()))
-        if not characters or characters not in self._unseparated:  # which spares compiling a pattern
+        if not characters or _bare(characters) not in self._unseparated:  # which spares the slow pattern
             return False
         spelt = r"[\s_.()/-]{0,2}".join(characters)
         pattern = re.compile(rf"{spelt[:1]}(?<![a-z0-9].){spelt[1:]}(?![a-z0-9])")
@@ -103,11 +104,8 @@ class Texts:
             yield at
 
     @cached_property
-    def _unseparated(self) -> str:
-        text = "".join(self._text.split())
-        for separator in "_.()/-":
-            text = text.replace(separator, "")
-        return text
+    def _unseparated(self) -> bytes:
+        return _bare(self._text)
 
     @cached_property
     def _index(self) -> dict[str, list[int]]:
@@ -120,6 +118,10 @@ class Texts:
         end = at + len(value)
         edges = self._text[max(0, at - 1) : at] + value[0], value[-1] + self._text[end : end + 1]
         return not any(len(edge) == 2 and _PART.fullmatch(edge) for edge in edges)
+
+
+def _bare(text: str) -> bytes:
+    return text.encode("ascii", "ignore").translate(None, _SEPARATORS)
 
 
 def _spelt_out(result: ToolResult) -> str:

@@ -98,7 +98,7 @@ class _Scanner:
         value = self._known(line, text) if self._known else None
         record = Record(value, self._path, line) if value else record_of_line(text, self._path, line)
         if record:
-            self._at, self._line = len(text), line + 1
+            self._text, self._line = "", line + 1
         return record
 
     def _advance(self, to: int) -> None:
