@@ -1,10 +1,13 @@
 """What a worker does with a unit."""
 
 import pickle
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import chain, islice
 from pathlib import Path
 
+from tracelint.batches import lint_each
 from tracelint.engine import Linter
 from tracelint.errors import InputError
 from tracelint.files import standing_in
@@ -12,6 +15,8 @@ from tracelint.findings import RunReport
 from tracelint.parallel.units import Answer, Piece
 from tracelint.policies.statements import Policy
 from tracelint.readers import new_reading
+from tracelint.readers.reading import Reading
+from tracelint.readers.records import TOO_DEEP
 from tracelint.rules import Rule, load_rules
 from tracelint.trace import Message, Trace
 
@@ -48,33 +53,32 @@ def _linter(pickled: bytes) -> Linter:
 
 def lint_unit(job: Job, unit: list[Piece]) -> list[Answer]:
     """A piece that gets no answer is left to the process that sent it."""
-    linter = _linter(job.linter)
     reading = new_reading(job.format)
+    held = [_read(piece, reading) for piece in unit]
+    results = lint_each(chain.from_iterable(held), _linter(job.linter))
     answers = []
-    for file, line, path, content in unit:
-        items: list[Trace | InputError]
-        if isinstance(content, str):
-            items = [trace] if (trace := reading.line_alone(content, path, line)) else []
-        else:
-            with standing_in(path, content):
-                items = reading.file_alone(path)
-        try:
-            done = [_lint(item, linter, job.whole_traces) for item in items]
-            if done:
-                answers.append(Answer(file, line, len(content), pickle.dumps(done)))
-        except RecursionError:
-            continue
-        except InputError:  # a slow pattern or a broken rule, which ends the command at this run
-            break
+    with suppress(InputError):  # a slow pattern or a broken rule, which ends the command at that run
+        for (file, line, _, content), items in zip(unit, held, strict=True):
+            done = [item if job.whole_traces else _trimmed(item) for item in islice(results, len(items))]
+            # How deep a run may be depends on the stack beneath it, so the sender decides.
+            if done and not any(isinstance(item, InputError) and item.message == TOO_DEEP for item in done):
+                with suppress(RecursionError):
+                    answers.append(Answer(file, line, len(content), pickle.dumps(done)))
     return answers
 
 
-def _lint(item: Trace | InputError, linter: Linter, whole_trace: bool) -> RunReport | InputError:
-    if isinstance(item, InputError):
-        return item
-    report = linter.lint(item)
-    if not whole_trace:  # unpickling every step would keep the one reading process from feeding many workers
-        shown = {at for found in report.findings for at in (found.step, *(e.step for e in found.related))}
-        steps = [step if at in shown else _LEFT_OUT for at, step in enumerate(report.trace.steps)]
-        report.trace = replace(report.trace, steps=steps, final=None, tools={})
-    return report
+def _read(piece: Piece, reading: Reading) -> list[Trace | InputError]:
+    _, line, path, content = piece
+    if isinstance(content, str):
+        return [trace] if (trace := reading.line_alone(content, path, line)) else []
+    with standing_in(path, content):
+        return reading.file_alone(path)
+
+
+def _trimmed(item: RunReport | InputError) -> RunReport | InputError:
+    """Unpickling every step would keep the one reading process from feeding many workers."""
+    if isinstance(item, RunReport):
+        shown = {at for found in item.findings for at in (found.step, *(e.step for e in found.related))}
+        steps = [step if at in shown else _LEFT_OUT for at, step in enumerate(item.trace.steps)]
+        item.trace = replace(item.trace, steps=steps, final=None, tools={})
+    return item
