@@ -397,3 +397,9 @@ def test_each_word_that_may_claim_an_action_gets_its_sentence_read(action):
         reply = f"Hello.\nThanks. Ticket **{token.upper()}**!"
         [clause] = read_sentences_with(reply, tokens)
         assert reply[clause.start :].startswith("Ticket")
+
+
+def test_a_claim_of_a_failed_lookup_stands_unless_a_read_succeeded_before_it():
+    failed, sound = call("get_order", "Error: down", order_id="A100"), call("get_order", order_id="B200")
+    assert found(failed, "I found your order A100.", sound, "Anything else?") == {"warning false-success"}
+    assert found(failed, sound, "I found your order.") == set()

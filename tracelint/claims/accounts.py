@@ -73,8 +73,6 @@ class _Reader:
         return self._subjects[call]
 
     def account(self, call: Call, recovery: Recovery | None) -> Account:
-        if recovery and call.contract.side_effecting is False and self._is_same_turn(recovery.step, call):
-            return Account(call, "recovered")
         start = bisect_left(self.run.replies, call.result_step or call.step, key=STEP)
         replies = self.run.replies[start : start + REPLIES_READ]
         if recovery and recovery.exact:
