@@ -133,9 +133,7 @@ def test_a_failure_is_named_and_spares_the_last_capture(tracelint_cli, write, ar
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
 def test_signals_reach_the_command(tracelint_command, tmp_path, number):
-    # A shell's background job inherits SIGINT ignored.
-    wait = "signal.signal(signal.SIGINT, signal.SIG_DFL); print(flush=True); time.sleep(30)"
-    program = f"{ONE_SPAN}import signal, time; provider.force_flush(); {wait}"
+    program = f"{ONE_SPAN}import time; provider.force_flush(); print(flush=True); time.sleep(30)"
     command = [*tracelint_command, "capture", sys.executable, "-c", program]
     with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, start_new_session=True) as process:
         process.stdout.readline()

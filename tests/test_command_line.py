@@ -143,12 +143,7 @@ def test_a_check_with_no_standard_output_still_has_its_verdict():
 def test_an_interrupt_is_not_mistaken_for_findings(tmp_path):
     os.mkfifo(fifo := tmp_path / "runs.jsonl")
     with (
-        subprocess.Popen(
-            ["tracelint", "check", fifo],
-            env=ENV,
-            stderr=subprocess.PIPE,
-            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job ignores it
-        ) as process,
+        subprocess.Popen(["tracelint", "check", fifo], env=ENV, stderr=subprocess.PIPE) as process,
         fifo.open("w"),  # returns once the command is reading
     ):
         process.send_signal(signal.SIGINT)
