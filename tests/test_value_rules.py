@@ -88,6 +88,34 @@ def test_the_index_finds_what_a_scan_finds():
     assert [indexed.find(word, 20) for word in words] == [Texts(texts).find(word, 20) for word in words]
 
 
+@pytest.mark.parametrize("distinct", [20, 600], ids=["scanned", "indexed"])
+def test_a_search_gives_the_first_earlier_step_whatever_was_asked_before(distinct):
+    rng = random.Random(2)
+    words = [f"id{number}" for number in range(distinct)]
+    said = {step: rng.sample(words, distinct // 10) for step in range(0, 60, 2)}
+    texts = Texts({step: " ".join(some) for step, some in said.items()})
+    for _ in range(3000):
+        word, before = rng.choice(words), rng.randint(0, 61)
+        first = next((step for step, some in said.items() if step < before and word in some), None)
+        assert texts.find(word, before) == first
+
+
+@pytest.mark.parametrize(
+    ("said", "expected"),
+    [
+        (["call (555) 010-9999"], True),
+        (["电话 555 010 9999"], True),
+        (["15550109999 is longer", "é, then 555.010.9999"], True),
+        (["15550109999 is longer"], False),
+        (["call 555", "0109999 is in another message"], False),
+        (["", "", "", "555 010 9999 comes too late"], False),
+        ([], False),
+    ],
+)
+def test_a_respelt_value_stands_whole_in_one_earlier_text(said, expected):
+    assert Texts(dict(enumerate(said))).has_respelt("555-0109999", 3) is expected
+
+
 @pytest.mark.parametrize(("name", "severity"), [("get_weather", "note"), ("charge_card", "warning")])
 def test_a_partial_contract_warns_only_of_a_near_name(name, severity):
     [found] = lint("unknown-tool", {"charge_crad": {}}, *call(name, {}), *call(name, {})).findings

@@ -1,11 +1,11 @@
 """Where the values in a call's arguments could have come from."""
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sized
 from functools import cached_property, lru_cache
-from itertools import accumulate, repeat
+from itertools import accumulate, pairwise, repeat
 from typing import Any
 
 from tracelint.contracts import Contracts
@@ -46,27 +46,32 @@ class Texts:
         self._steps = list(texts)
         self._written = list(texts.values())
         lowered = [text.lower() for text in self._written]
-        self._starts = [0, *accumulate(len(text) + 1 for text in lowered)]
+        self._starts = _starts_of(lowered)
         self._text = "\0".join(lowered)
-        self._first: dict[str, int | None] = {}
+        self._first: dict[str, int] = {}
+        self._searched: dict[str, int] = {}  # how far, for each value
 
     def find(self, value: str, before: int) -> int | None:
         """The first step that holds the value, if it stands before the given one."""
         value = value.lower()
-        if value not in self._first:
-            at = next((at for at in self._places(value) if self._is_whole(value, at)), None)
-            self._first[value] = None if at is None else self._steps[bisect_right(self._starts, at) - 1]
-        step = self._first[value]
+        start, end = self._searched.get(value, 0), self._end(before)
+        if value not in self._first and start < end:
+            self._searched[value] = end
+            for at in self._places(value, start, end):
+                if self._is_whole(value, at):
+                    self._first[value] = self._steps[bisect_right(self._starts, at) - 1]
+                    break
+        step = self._first.get(value)
         return step if step is not None and step < before else None
 
     def has_respelt(self, value: str, before: int) -> bool:
         """Whether the value is there with other separators, as phone and account numbers are."""
         characters = "".join(filter(str.isalnum, value.lower()))
-        if not characters or _bare(characters) not in self._unseparated:  # which spares the slow pattern
+        if not characters:
             return False
         spelt = r"[\s_.()/-]{0,2}".join(characters)
-        pattern = re.compile(rf"{spelt[:1]}(?<![a-z0-9].){spelt[1:]}(?![a-z0-9])")
-        return pattern.search(self._text, 0, self._end(before)) is not None
+        pattern = rf"{spelt[:1]}(?<![a-z0-9].){spelt[1:]}(?![a-z0-9])"
+        return any(re.search(pattern, text) for text in self._holding_unseparated(characters, before))
 
     def nearest(self, value: str, before: int) -> tuple[int, str] | None:
         """A value that differs by a slip of copying, and so shares one of its ends."""
@@ -74,14 +79,14 @@ class Texts:
         third = max(1, len(value) // 3)
         head, tail = value[:third], value[-third:]
         alike: dict[str, int] = {}
+        either_end = re.compile(f"(?:{re.escape(head)}|{re.escape(tail)})[^ ]*+")
         at = max(0, end - _NEAR_TEXT)
-        for stretch in self._text[at:end].split(" "):
-            if head in stretch or tail in stretch:
-                for found in _WORD.finditer(stretch):
-                    word = found[0]
-                    if abs(len(word) - len(value)) <= 3 and (word.startswith(head) or word.endswith(tail)):
-                        alike[word] = at + found.start()
-            at += len(stretch) + 1
+        for stretch in either_end.finditer(self._text, at, end):
+            start, at = self._text.rfind(" ", at, stretch.start()) + 1 or at, stretch.end()
+            for found in _WORD.finditer(self._text, start, at):
+                word = found[0]
+                if abs(len(word) - len(value)) <= 3 and (word.startswith(head) or word.endswith(tail)):
+                    alike[word] = found.start()
         near = nearest(value, list(alike)[-200:], 0.75)
         if near is None:
             return None
@@ -90,22 +95,34 @@ class Texts:
         return self._steps[index], written[0] if written else near
 
     def _end(self, before: int) -> int:
-        return self._starts[bisect_right(self._steps, before - 1)]
+        return self._starts[bisect_left(self._steps, before)]
 
-    def _places(self, value: str) -> Iterator[int]:
-        parts = list(_PART.finditer(value)) if len(self._first) > _SCANS else []
+    def _holding_unseparated(self, characters: str, before: int) -> Iterator[str]:
+        """The earlier texts that have them in a row once separators are gone: no other is worth a pattern."""
+        bare, (unseparated, starts) = _bare(characters), self._unseparated
+        at, end = 0, starts[bisect_left(self._steps, before)]
+        while at < end and (at := unseparated.find(bare, at, end)) >= 0:
+            nth = bisect_right(starts, at) - 1
+            yield self._text[self._starts[nth] : self._starts[nth + 1]]
+            at = starts[nth + 1]
+
+    def _places(self, value: str, start: int, end: int) -> Iterator[int]:
+        parts = list(_PART.finditer(value)) if len(self._searched) > _SCANS else []
         if parts:
             rarest = min(parts, key=lambda part: len(self._index.get(part[0], ())))
-            starts = (at - rarest.start() for at in self._index.get(rarest[0], ()))
-            yield from (at for at in starts if at >= 0 and self._text.startswith(value, at))
+            listed = self._index.get(rarest[0], [])
+            within = listed[bisect_left(listed, start + rarest.start()) : bisect_left(listed, end)]
+            starts = (at - rarest.start() for at in within)
+            yield from (at for at in starts if self._text.startswith(value, at, end))
             return
-        at = -1
-        while (at := self._text.find(value, at + 1)) >= 0:
+        at = start - 1
+        while (at := self._text.find(value, at + 1, end)) >= 0:
             yield at
 
     @cached_property
-    def _unseparated(self) -> bytes:
-        return _bare(self._text)
+    def _unseparated(self) -> tuple[bytes, list[int]]:
+        texts = [_bare(self._text[start : end - 1]) for start, end in pairwise(self._starts)]
+        return b"\0".join(texts), _starts_of(texts)
 
     @cached_property
     def _index(self) -> dict[str, list[int]]:
@@ -118,6 +135,11 @@ class Texts:
         end = at + len(value)
         edges = self._text[max(0, at - 1) : at] + value[0], value[-1] + self._text[end : end + 1]
         return not any(len(edge) == 2 and _PART.fullmatch(edge) for edge in edges)
+
+
+def _starts_of(texts: Iterable[Sized]) -> list[int]:
+    """Where each starts once they are joined by one character, and where one more would."""
+    return [0, *accumulate(len(text) + 1 for text in texts)]
 
 
 def _bare(text: str) -> bytes:
