@@ -46,7 +46,7 @@ class Texts:
         self._steps = list(texts)
         self._written = list(texts.values())
         lowered = [text.lower() for text in self._written]
-        self._starts = _starts_of(lowered)
+        self._starts = starts_of(lowered)
         self._text = "\0".join(lowered)
         self._first: dict[str, int] = {}
         self._searched: dict[str, int] = {}  # how far, for each value
@@ -122,7 +122,7 @@ class Texts:
     @cached_property
     def _unseparated(self) -> tuple[bytes, list[int]]:
         texts = [_bare(self._text[start : end - 1]) for start, end in pairwise(self._starts)]
-        return b"\0".join(texts), _starts_of(texts)
+        return b"\0".join(texts), starts_of(texts)
 
     @cached_property
     def _index(self) -> dict[str, list[int]]:
@@ -137,7 +137,7 @@ class Texts:
         return not any(len(edge) == 2 and _PART.fullmatch(edge) for edge in edges)
 
 
-def _starts_of(texts: Iterable[Sized]) -> list[int]:
+def starts_of(texts: Iterable[Sized]) -> list[int]:
     """Where each starts once they are joined by one character, and where one more would."""
     return [0, *accumulate(len(text) + 1 for text in texts)]
 

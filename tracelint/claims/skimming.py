@@ -4,10 +4,10 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterable
 from functools import cache, lru_cache
-from itertools import accumulate
 
 from tracelint.claims.vocabulary import vocabulary
 from tracelint.run import Said
+from tracelint.sources import starts_of
 
 # Lower case, with one byte for each character. Of the rest, only what may end a sentence is not a space.
 _FOLD = bytes(
@@ -154,7 +154,7 @@ def deed_sentences(
     places = _marks(folded, actions)
     if not places:
         return {}
-    starts = [0, *accumulate([len(text) + 1 for text in texts])]
+    starts = starts_of(texts)
     sentences: dict[Said, dict[tuple[int, int], list[bytes]]] = {}
     end = 0
     for place in places:
