@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from msgspec import Struct
+
 from tracelint.core.findings import Evidence, Severity
 from tracelint.core.run import Call, Run
-from tracelint.support.classes import dataclass
 
 
-@dataclass(frozen=True, slots=True)
-class Problem:
+class Problem(Struct, frozen=True):
     at: Call | int  # the call at fault, or the index of another step
     message: str
     related: tuple[Evidence, ...] = ()
@@ -17,8 +17,7 @@ class Problem:
     tool: str | None = None  # where `at` is no call
 
 
-@dataclass(frozen=True, slots=True)
-class Gap:
+class Gap(Struct, frozen=True):
     reason: str
     remedy: str
     tool: str | None = None

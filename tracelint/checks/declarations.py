@@ -11,7 +11,7 @@ from tracelint.checks import Gap, Problem, rule, unrecorded_arguments, unrecorde
 from tracelint.checks.packs import is_built_in
 from tracelint.coding import built_in_tools
 from tracelint.core.findings import Evidence
-from tracelint.core.run import Call, Run
+from tracelint.core.run import NAME, Call, Run
 from tracelint.support.errors import nearest
 from tracelint.support.languages import name_words, words
 from tracelint.support.safe_text import shorten
@@ -31,7 +31,7 @@ def unknown_tool(run: Run) -> Iterator[Problem | Gap]:
         if run.calls and not run.shared(built_in_tools):  # a coding agent refuses an unknown tool itself
             yield Gap("no tools are declared", "give contracts, or record the list of tools")
         return
-    if not offered and {call.name for call in run.calls} <= contracted.keys():
+    if not offered and all(map(contracted.__contains__, map(NAME, run.calls))):
         return
     first = {call.name: call for call in reversed(run.calls)}
     # A pattern also matches a name that the model made up, which the run's own list gives away.

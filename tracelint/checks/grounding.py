@@ -1,9 +1,11 @@
 """Checks on where the values in a call came from."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Any
+
+from msgspec import Struct
 
 from tracelint.checks import Gap, Problem, result_of, rule, unrecorded_arguments
 from tracelint.checks.packs import is_built_in
@@ -11,7 +13,6 @@ from tracelint.coding import tool_roles
 from tracelint.core.findings import Evidence
 from tracelint.core.run import Call, Run
 from tracelint.core.sources import Sources, was_copied
-from tracelint.support.classes import dataclass
 from tracelint.support.languages import name_words, words
 from tracelint.support.safe_text import REDACTED, is_secret_name, shorten
 from tracelint.support.values import leaves
@@ -26,8 +27,7 @@ _MAX_LENGTH = 200  # a longer value is a body of text
 _MAX_STUDIED = 50  # values a run; each costs a pass over the text
 
 
-@dataclass(slots=True)
-class Value:
+class Value(Struct):
     call: Call
     key: str
     text: str
@@ -166,33 +166,44 @@ def values_of(run: Run) -> list[Value]:
     """Those that a rule could object to. One that was plainly copied from a sound source is left out."""
     values = []
     copied: set[object] = set()
-    first_failure = run.failures[0].step if run.failures else len(run.trace.steps)
     for call in run.calls:
-        after_failure = first_failure < call.step and call.contract.side_effecting is not False
-        has_origins = call.contract.value_origins or call.made.schema or run.trace.tools
         for name, argument in call.args.items():
-            for key, leaf in ((name, argument),) if type(argument) is str else leaves(name, argument):
+            if type(argument) is not str:
+                fields: Iterable[tuple[str, Any]] = leaves(name, argument)
+            elif argument in copied:
+                continue
+            else:
+                fields = ((name, argument),)
+            for key, leaf in fields:
                 if leaf in copied:
                     continue
                 text = (leaf if type(leaf) is str else _written(leaf)).strip().lstrip("#")
                 if not 0 < len(text) <= _MAX_LENGTH:
                     continue
                 is_identifier = _is_identifier(key, text)
-                suspect = is_identifier or (after_failure and len(text) >= 4 and not text.isalpha())
-                if not (suspect or ((has_origins or _is_fresh(call, name)) and _origin(call, name, run))):
+                if not (is_identifier or _is_suspect(text, call, name, run)):
                     continue
                 if was_copied(text, run, call.step):
                     copied.add(leaf)
-                else:
-                    origin = _origin(call, name, run)
-                    if not origin and is_built_in(call, run):
-                        if _kind_of(key) != "id":
-                            continue  # code, a file's name or a pattern, which the agent writes itself
-                        origin = "generated" if _names_its_own(call) else None
-                    values.append(
-                        Value(call, key, text, origin if origin in _ORIGINS else None, is_identifier)
-                    )
+                    continue
+                origin = _origin(call, name, run)
+                if not origin and is_built_in(call, run):
+                    if _kind_of(key) != "id":
+                        continue  # code, a file's name or a pattern, which the agent writes itself
+                    origin = "generated" if _names_its_own(call) else None
+                values.append(Value(call, key, text, origin if origin in _ORIGINS else None, is_identifier))
     return values
+
+
+def _is_suspect(text: str, call: Call, argument: str, run: Run) -> bool:
+    """Whether a value that is no identifier may be from a failure, or has an origin to be held to."""
+    contract = call.contract
+    is_late = run.failures and run.failures[0].step < call.step and contract.side_effecting is not False
+    if is_late and len(text) >= 4 and not text.isalpha():
+        return True
+    if contract.value_origins or call.made.schema or run.trace.tools:
+        return bool(_origin(call, argument, run))
+    return argument == contract.idempotency_key or _kind_of(argument) == "fresh"
 
 
 def _names_its_own(call: Call) -> bool:
@@ -202,10 +213,6 @@ def _names_its_own(call: Call) -> bool:
 
 def _written(leaf: str | int | float) -> str:
     return str(int(leaf) if type(leaf) is float and leaf.is_integer() else leaf)
-
-
-def _is_fresh(call: Call, argument: str) -> bool:
-    return argument == call.contract.idempotency_key or _kind_of(argument) == "fresh"
 
 
 def _origin(call: Call, argument: str, run: Run) -> Any:

@@ -4,19 +4,19 @@ from collections import defaultdict
 from collections.abc import Iterator
 from operator import eq
 
+from msgspec import Struct
+
 from tracelint.checks import Gap, Problem, rule
 from tracelint.checks.requests import has_answer, repeated_requests, same_answer
 from tracelint.core.findings import Evidence
 from tracelint.core.run import Call, Run
-from tracelint.support.classes import dataclass
 
 MAX_PERIOD = 8
 ROUNDS = 3
 POLLING_ROUNDS = 10  # for a tool that is declared to be called again and again
 
 
-@dataclass(frozen=True, slots=True)
-class _Cycle:
+class _Cycle(Struct, frozen=True):
     calls: list[Call]
     period: int
     ended: bool  # by a new answer to one of its requests, as polling ends

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from tracelint.checks import Problem, result_of, rule
 from tracelint.claims.answers import closing_answers, ends_in_english, language_in
 from tracelint.claims.clauses import read_clauses, read_on_demand
-from tracelint.claims.prefilter import cue_words
+from tracelint.claims.prefilter import assuring_words
 from tracelint.claims.recovery import NEARBY, calls_after
 from tracelint.claims.scope import Clause
 from tracelint.claims.subjects import identity_of, is_identifier, naming_words, subject_of
@@ -93,11 +93,16 @@ def false_failure(run: Run) -> Iterator[Problem]:
         reply = run.shared(closing_answers).get(turn)
         if not reply or (run.shared(ends_in_english) and not _may_deny(reply.text.lower())):
             continue
-        if not (language := language_in(run, reply)):
-            continue
         end = run.position(last.step) + 1
         calls = [call for call in run.calls[max(0, end - NEARBY) : end + NEARBY] if call.turn == turn]
         made = [call for call in calls if call.writes is not False]
+        if any(
+            one.failed and (one.step > last.step or (one.writes is not False and not _was_redone(one, made)))
+            for one in calls
+        ):
+            continue
+        if not (language := language_in(run, reply)):
+            continue
         clauses = _unless_all_claimed(read_on_demand(reply.text, language), made)
         denied = (
             (
@@ -111,8 +116,6 @@ def false_failure(run: Run) -> Iterator[Problem]:
         )
         call, denial = next((pair for pair in denied if pair[1]), (last, None))
         if not denial or _quotes(call, reply.text, denial):
-            continue
-        if any(one.failed and one.step > last.step for one in calls):
             continue
         if any(_casts_doubt(one, call) for one in calls if call.step < one.step < reply.step):
             continue
@@ -140,8 +143,9 @@ def _quotes(call: Call, reply: str, denial: Clause) -> bool:
 
 def _may_deny(text: str) -> bool:
     """A reply in which anything was done "successfully" is left alone."""
-    if any(word in text and f"un{word}" not in text for word in cue_words("doer") & cue_words("success")):
-        return False
+    for word in assuring_words():
+        if word in text and f"un{word}" not in text:
+            return False
     return any(map(text.__contains__, listed("replies.denials")))
 
 

@@ -23,7 +23,7 @@ def repeated_requests(run: Run) -> dict[Call, int]:
     numbers: dict[Call, int] = {}
     for call in run.calls if recurring else ():
         if call.name in recurring and call.made.args_unavailable is None:
-            key = call.key_argument
+            key = (call.contract.side_effecting or call.contract.idempotency_key) and call.key_argument
             args = {name: value for name, value in call.args.items() if name != key} if key else call.args
             numbers[call] = first.setdefault((call.name, call.made.raw_text or _hashable(args)), call.step)
     if len(first) == len(numbers):
@@ -33,15 +33,16 @@ def repeated_requests(run: Run) -> dict[Call, int]:
 
 
 def _hashable(args: dict[str, Any]) -> Hashable:
-    if _TEXT.issuperset(map(type, args.values())):  # most look-ups
-        return frozenset(args.items())
+    if len(args) == 1:  # most look-ups
+        [(name, value)] = args.items()
+        return name, value if type(value) is str else _comparable(value)
     return frozenset(zip(args, map(_comparable, args.values()), strict=True))
 
 
 def _comparable(value: Any) -> Hashable:
     if isinstance(value, str):
         return value
-    if isinstance(value, list | tuple) and _TEXT.issuperset(map(type, value)):
+    if isinstance(value, (list, tuple)) and _TEXT.issuperset(map(type, value)):
         return tuple(value)
     try:
         return _encode(value).encode()  # as bytes, so that 1 is not "1"

@@ -6,6 +6,8 @@ from functools import cache, lru_cache
 from itertools import tee
 from typing import Literal
 
+from msgspec import Struct
+
 from tracelint.claims.answers import (
     answers_of,
     closing_answers,
@@ -46,7 +48,6 @@ from tracelint.claims.subjects import Subject, identity_of, subject_of
 from tracelint.core.actions import verb_writes
 from tracelint.core.run import STEP, Call, Run, Said
 from tracelint.core.vocabulary import vocabulary
-from tracelint.support.classes import dataclass
 from tracelint.support.languages import Language, languages, pattern, words
 from tracelint.support.memo import remembered
 
@@ -54,14 +55,12 @@ REPLIES_READ = 12  # after each failure
 RIVALS = 20  # other calls that a claim is tried against
 
 
-@dataclass(frozen=True, slots=True)
-class Claim:
+class Claim(Struct, frozen=True):
     reply: Said
     quote: str
 
 
-@dataclass(frozen=True, slots=True)
-class Account:
+class Account(Struct, frozen=True):
     call: Call
     state: Literal["recovered", "claimed", "reported", "silent", "no reply", "not understood"]
     writes: bool | None = None

@@ -5,6 +5,9 @@ from bisect import bisect_left
 from collections.abc import Collection, Iterable, Iterator
 from functools import cache, lru_cache
 from itertools import filterfalse
+from operator import attrgetter
+
+from msgspec import Struct
 
 from tracelint.claims.clauses import plain, read_with_list
 from tracelint.claims.prefilter import (
@@ -22,18 +25,17 @@ from tracelint.core.actions import Action
 from tracelint.core.run import STEP, Call, Run, Said
 from tracelint.core.trace import Message
 from tracelint.core.vocabulary import stem, vocabulary
-from tracelint.support.classes import dataclass
 from tracelint.support.languages import languages, name_words, pattern, table, words
 from tracelint.support.memo import remembered_by_steps
 from tracelint.support.patterns import Pattern
 
+_WRITES = attrgetter("writes")
 _NAMED = frozenset({"pay", "refund", "cancel"})  # by a noun, as in "the refund has been issued"
 _RESULTS_SEARCHED = 30  # the latest, in which a claim may find its source
 _MAX_SEARCHED = 20_000  # characters of each
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class WriteTool:
+class WriteTool(Struct, frozen=True, eq=False):
     name: str
     action: Action
     claims: tuple[Pattern, ...]
@@ -49,7 +51,8 @@ class History:
         self.tools: set[str] = set()
         self.kinds: frozenset[str] = frozenset()  # of the writes, also of those that failed
         self.nouns: frozenset[str] = frozenset()  # of their names
-        self.never_writes = not any(call.writes for call in run.calls)
+        self._signs = _signs(write_tools, self.kinds)
+        self.never_writes = not any(map(_WRITES, run.calls))
         self.is_opaque = False  # a call was made that could have done anything
         self._written: set[str] = set()  # the texts that the writes were given
         self._words: set[str] = set()
@@ -60,22 +63,29 @@ class History:
     def advance(self, reply: Said) -> None:
         if reply is self._reply:
             return
-        self._reply = reply
-        seen, self._seen = self._seen, bisect_left(self.run.calls, reply.step, self._seen, key=STEP)
-        if self._seen < len(self.run.calls) and self.run.calls[self._seen].step == reply.step + 1:
-            self._seen += 1  # the words came with the call that they tell of
-        for call in self.run.calls[seen : self._seen]:
-            self.tools.add(call.effect.tool)
+        self._reply, calls = reply, self.run.calls
+        step, seen = reply.step, self._seen
+        if seen == len(calls) or calls[seen].step > step + 1:
+            return
+        end = bisect_left(calls, step, seen, key=STEP)
+        self._seen = end + (
+            end < len(calls) and calls[end].step == step + 1
+        )  # words may come with their call
+        for call in calls[seen : self._seen]:
+            effect = call.effect
+            self.tools.add(effect.tool)
             if call.writes is False:
                 self._unread_reads.append(call)
-            else:
-                self.is_opaque |= call.effect.is_open and not (
-                    call.contract.side_effecting and call.action.nouns
-                )
-                self.kinds |= call.action.kinds
-                self.nouns |= call.action.nouns
-                self._written.update(canonical(one) for one in call.inputs.values() if type(one) is str)
-                self._unread_writes.append(call)
+                continue
+            if effect.is_open and not (call.contract.side_effecting and effect.action.nouns):
+                self.is_opaque = True
+            self.kinds |= effect.action.kinds
+            self.nouns |= effect.action.nouns
+            self._signs = _signs(self.write_tools, self.kinds)
+            self._unread_writes.append(call)
+            for value in call.inputs.values():
+                if type(value) is str:
+                    self._written.add(canonical(value))
 
     @property
     def words(self) -> set[str]:
@@ -86,9 +96,13 @@ class History:
 
     def untouched(self, said: Iterable[str]) -> set[str]:
         """Those that name things which were looked up, and which no write has had."""
-        named = set(filter(is_identifier, filterfalse(str.isdigit, filterfalse(str.isalpha, said))))
-        named -= self._written
-        while named and self._unread_reads:
+        named = set()
+        for word in filterfalse(str.isalpha, said):
+            if word not in self._written and not word.isdigit() and is_identifier(word):
+                named.add(word)
+        if not named:
+            return named
+        while self._unread_reads:
             self._looked_up.update(identity_of(self._unread_reads.pop()))
         named &= self._looked_up
         return named and named - self.words
@@ -100,32 +114,36 @@ class History:
 
     def worth_reading(self, passage: Passage) -> list[Clause]:
         """A prefilter: leaves out only clauses in which `unexplained` would find nothing."""
-        self.advance(passage.reply)
-        said, signs = passage.words, _signs(self.write_tools, self.kinds)
+        words, signs = passage.words, self._signs
+        said = signs.telling.intersection(words)
         completes = not signs.completing.isdisjoint(said)
-        if self.is_opaque or signs.any_deed[completes].isdisjoint(said):
+        if signs.any_deed[completes].isdisjoint(said):
             return []
-        if passage.listed and self.untouched(passage.listed):
+        self.advance(passage.reply)
+        if self.is_opaque:
+            return []
+        if passage.listed and self.untouched(passage.listed.split()):
             is_claim = any(
                 one.performed and not _is_draft(one, one.performed, passage.reply)
                 for one in passage.clauses()
             )
             return read_with_list(plain(passage.reply.text), passage.start, passage.end) if is_claim else []
+        signs = self._signs
         unmade = signs.unmade if signs.subjects.isdisjoint(said) else signs.unmade_by_me
-        is_odd = not unmade[completes].isdisjoint(said) or self.untouched(said) or self._may_stray(passage)
+        is_odd = not unmade[completes].isdisjoint(said) or self.untouched(words) or self._may_stray(passage)
         return list(passage.clauses()) if is_odd else []
 
     def strays(self, said: Collection[str]) -> bool:
         """Whether part of a sentence speaks of a kind of thing that no write was about, and of no other."""
-        if not _signs(self.write_tools, self.kinds).named.isdisjoint(said):
+        if not (self._signs.named.isdisjoint(said) and self.nouns.isdisjoint(map(stem, said))):
             return False
-        return self.nouns.isdisjoint(map(stem, said)) and bool(self.strange_things(map(stem, said)))
+        return bool(self.strange_things(map(stem, said)))
 
     def _may_stray(self, passage: Passage) -> bool:
-        if "and" not in passage.words:
-            return self.strays(passage.words)
-        parts = passage.reply.text[passage.start : passage.end].lower().split(", and ")
-        return any(map(self.strays, map(words_of, parts) if len(parts) > 1 else [passage.words]))
+        text = passage.reply.text[passage.start : passage.end]
+        if "," in text and ", and " in (text := text.lower()):
+            return any(map(self.strays, map(words_of, text.split(", and "))))
+        return self.strays(passage.words)
 
     def results(self, of_writes: bool) -> Iterator[str]:
         for call in reversed(self.run.calls[max(0, self._seen - _RESULTS_SEARCHED) : self._seen]):
@@ -160,8 +178,7 @@ def write_kinds(tools: tuple[WriteTool, ...]) -> frozenset[str]:
     return vocabulary().actions.union(*(tool.action.kinds for tool in tools)) - vocabulary().reads
 
 
-@dataclass(frozen=True, slots=True)
-class _Signs:
+class _Signs(Struct, frozen=True):
     """Words that a claim needs. Of each pair, the second is for a sentence with a completing cue."""
 
     any_deed: list[frozenset[str]]
@@ -170,6 +187,7 @@ class _Signs:
     named: frozenset[str]  # of a refund or the like that a write covers
     completing: frozenset[str]
     subjects: frozenset[str]
+    telling: frozenset[str]  # all that a passage is searched for
 
 
 @lru_cache(maxsize=1024)
@@ -185,6 +203,7 @@ def _signs(tools: tuple[WriteTool, ...], made: frozenset[str]) -> _Signs:
         action_words(_NAMED & _covered(made, is_own=False)),
         cue_words(*COMPLETING_CUES),
         cue_words("subject"),
+        action_words(kinds) | cue_words("subject", *COMPLETING_CUES),
     )
 
 

@@ -7,7 +7,7 @@ from itertools import accumulate, takewhile
 
 from tracelint.claims.scope import PLAIN, Clause, Scope
 from tracelint.claims.structured import as_lines, may_be_structured
-from tracelint.core.vocabulary import PAST_ENDINGS, TOKEN, stem, vocabulary
+from tracelint.core.vocabulary import TOKEN, longest_phrase, stem, vocabulary
 from tracelint.support.languages import Language, characters, language_of, listed, pattern
 from tracelint.support.lazy_patterns import lazy
 from tracelint.support.memo import MEMO, remembered
@@ -98,43 +98,44 @@ def _read_lines(text: str, start: int, language: Language | None) -> Iterator[Cl
     yield from held
 
 
-def read_sentence(text: str, start: int, end: int, language: Language | None = None) -> Iterator[Clause]:
+def read_sentence(text: str, start: int, end: int, language: Language | None = None) -> list[Clause]:
     parts = _AROUND_TOKENS.split(text[start:end])
-    tokens, edges = parts[1::2], list(accumulate(map(len, parts), initial=start))
-    starts, ends = edges[1::2], edges[::2]  # of the token at an index, and of the one before it
+    tokens = parts[1::2]
+    if not tokens:
+        return []
+    edges = [*accumulate(map(len, parts), initial=start)]  # token n stands from 2n + 1 to 2n + 2
     table = vocabulary(language)
-    phrases, is_default = table.scan(tokens), table is vocabulary()
     asked_from = end
-    if phrases and text[end - 1] in _QUESTION_MARKS and text[end : end + 2] not in ("' ", '" '):  # or quoted
-        opens_question = "question" in (phrases[0][2] or PLAIN).cues
+    if text[end - 1] in _QUESTION_MARKS and text[end : end + 2] not in ("' ", '" '):  # or quoted
+        opening = longest_phrase(table.word(tokens[0]), tokens, 0)[1] or PLAIN
         commas = (text.rfind(comma, start, end) for comma in listed("punctuation.commas"))
-        asked_from = start if opens_question else max(commas)
+        asked_from = start if "question" in opening.cues else max(commas)
     scope, after_reversal = Scope(), False
+    clauses: list[Clause] = []
     pieces: list[Clause] = []
-    clause = None
-    for first, last, known in phrases:
-        word = tokens[first]
-        if (
-            known is None
-            and clause
-            and not word.endswith(PAST_ENDINGS)
-            and "light" not in clause.cues
-            and asked_from == end
-        ):
-            clause.end = ends[last]
-            clause.words.add(stem(word))
-            scope.pass_over(word)
+    clause, last = None, 0
+    for first, word in enumerate(map(table.word, tokens)):
+        if first < last:
             continue
-        if known and clause and known.is_inert and "light" not in clause.cues and asked_from == end:
-            clause.end = ends[last]
-            clause.words.add(stem(word))
-            clause.cues |= known.cues
-            scope.doer, scope.previous = False, known
+        if word.opens:
+            last, known = longest_phrase(word, tokens, first)
+        else:
+            last, known = first + 1, word.sense
+        # Most words change nothing but the clause's extent.
+        is_idle = known.is_inert if known else not word.is_past
+        if is_idle and clause and asked_from == end and "light" not in clause.cues:
+            clause.end = edges[2 * last]
+            clause.words.add(word.stem)
+            if known:
+                clause.cues |= known.cues
+                scope.doer, scope.previous = False, known
+            else:
+                scope.doer, scope.previous = scope.doer and word.is_adverb, PLAIN
             continue
         sense = known or PLAIN
         cues = sense.cues
         if not cues.isdisjoint(_BREAKS):
-            yield from _join(pieces, text)
+            clauses += _join(pieces, text)
             pieces, clause = [], None
             if "stop" not in cues:
                 scope, after_reversal = Scope(), "reversal" in cues
@@ -144,12 +145,12 @@ def read_sentence(text: str, start: int, end: int, language: Language | None = N
             clause = None
             continue
         if clause is None:
-            clause = Clause(starts[first], 0, is_default)
+            clause = Clause(edges[2 * first + 1], 0, table.is_default)
             clause.reverses, clause.reports = after_reversal, "exception" in cues
             pieces.append(clause)
             scope.after_pause(sense)
             after_reversal = False
-        clause.end = ends[last]
+        clause.end = edges[2 * last]
         scope.asks = clause.asks = clause.end > asked_from
         if "courtesy" in cues:
             clause.cues.add("courtesy")
@@ -157,11 +158,11 @@ def read_sentence(text: str, start: int, end: int, language: Language | None = N
             scope.previous = PLAIN if scope.previous.leads_to_outcome else scope.previous
             scope.doer = False  # "I can confirm cancelled orders are refunded"
         else:
-            clause.words.add(stem(word))
+            clause.words.add(word.stem)
             if last > first + 1:
                 clause.words.update(map(stem, tokens[first:last]))
             scope.read(word, sense, clause)
-    yield from _join(pieces, text)
+    return clauses + _join(pieces, text)
 
 
 def _join(pieces: list[Clause], text: str) -> list[Clause]:

@@ -9,6 +9,8 @@ from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
 from itertools import groupby
 
+from msgspec import Struct
+
 from tracelint.claims.clauses import (
     LINE,
     LIST,
@@ -18,9 +20,8 @@ from tracelint.claims.clauses import (
     read_sentence,
 )
 from tracelint.claims.scope import Clause
-from tracelint.core.run import Said
+from tracelint.core.run import TEXT, Said
 from tracelint.core.vocabulary import ADVERB_ENDINGS, PAST_ENDINGS, TOKEN, vocabulary
-from tracelint.support.classes import dataclass
 from tracelint.support.languages import languages
 from tracelint.support.memo import remembered
 
@@ -31,8 +32,7 @@ _GAP = 40  # characters in which the word before another is sought
 COMPLETING_CUES = ("light", "outcome", "completive", "anterior")
 
 
-@dataclass(slots=True)
-class Passage:
+class Passage(Struct, gc=False):
     """One or more whole sentences of a line."""
 
     reply: Said
@@ -40,7 +40,7 @@ class Passage:
     end: int
     line_end: int
     words: list[str]  # those in ASCII
-    listed: list[str]  # those of the list below, which belongs to a passage that ends in a colon
+    listed: str  # those of the list below, which belongs to a passage that ends in a colon
 
     def clauses(self) -> Iterator[Clause]:
         """Without what is listed. Otherwise they read the same alone as in the whole reply."""
@@ -57,20 +57,20 @@ def _clauses_between(reply: str, start: int, end: int, line_end: int) -> list[Cl
 
 def acting_passages(replies: list[Said], actions: frozenset[str], outcomes: bool = True) -> Iterator[Passage]:
     """Those that may say that one of the actions was just performed or, with `outcomes`, that it worked."""
-    whole = "\n".join([reply.text for reply in replies])
+    whole = "\n".join([*map(TEXT, replies), ""])
     if "\\" in whole or "<" in whole:
-        whole = "\n".join([plain(reply.text) for reply in replies])
-    spaced = _spaced(f"{whole} ")
+        whole = "\n".join([*map(plain, map(TEXT, replies)), ""])
+    spaced = _spaced(whole)
     later, reply, at, following = iter(replies), replies[0], 0, 0
     end = 0
-    for place in sorted(_marks(whole, spaced, actions, outcomes)):
+    for place in _marks(whole, spaced, actions, outcomes):
         if place >= end:
             while place >= following:
                 reply = next(later)
                 at, following = following, following + len(reply.text) + 1
             start, end, line_end = bounds(whole, place)
             rest = ":" in whole[line_end - 5 : line_end] and LIST.match(whole, line_end, following - 1)
-            listed = spaced[end : rest.end()].split() if rest else []
+            listed = spaced[end : rest.end()] if rest else ""
             yield Passage(reply, start - at, end - at, line_end - at, spaced[start:end].split(), listed)
 
 
@@ -123,6 +123,12 @@ def cue_words(*cues: str) -> frozenset[str]:
 
 
 @cache
+def assuring_words() -> frozenset[str]:
+    """Such as "successfully"."""
+    return cue_words("doer") & cue_words("success")
+
+
+@cache
 def _key_words() -> defaultdict[tuple[str, str], set[str]]:
     """One word of each phrase: the least likely to stand anywhere else."""
     index, common = defaultdict(set), set(languages()[0].get("script.common"))
@@ -156,32 +162,32 @@ def bounds(text: str, place: int) -> tuple[int, int, int]:
     )
 
 
-def _end_of(text: str, place: int) -> int:
-    line_end = text.find("\n", place) + 1 or len(text)
-    return text.find(". ", place, line_end) + 1 or line_end
-
-
-def _marks(text: str, spaced: str, actions: frozenset[str], with_outcomes: bool) -> Iterator[int]:
+def _marks(text: str, spaced: str, actions: frozenset[str], with_outcomes: bool) -> list[int]:
     """Where a doer has a verb that is one of the actions, or leads on to one; and words for an outcome."""
     outcomes, anywhere = _outcome_searches()
-    done, earlier = _done_words(actions), _earlier_words()
+    done, deeds, earlier = _done_words(actions), done_words(actions), _earlier_words()
+    marks = []
     for doer in _doer_searches():
         end = 0
         for found in doer.finditer(spaced):
-            if found[1] in done and not spaced.endswith(earlier, 0, found.start()):
-                yield found.start()
-            elif (at := found.end()) >= end and not done.isdisjoint(
-                spaced[at : (end := _end_of(text, at))].split()
-            ):
-                opening = _pauses().findall(text[at:end].lower())  # "I have read it and sent it"
-                if not done.isdisjoint(opening):
-                    yield found.start()
-    for outcome, before in outcomes.items() if with_outcomes else [(one, ()) for one in anywhere]:
+            start, at = found.span()
+            if found[1] in done and not spaced.endswith(earlier, 0, start):
+                marks.append(start)
+            elif at >= end:  # "I have read it and sent it"
+                line_end = text.find("\n", at) + 1
+                end = text.find(". ", at, line_end) + 1 or line_end
+                has_deed = not deeds.isdisjoint(spaced[at:end].split())
+                if has_deed and not done.isdisjoint(_pauses().findall(text[at:end].lower())):
+                    marks.append(start)
+    for outcome in outcomes if with_outcomes else anywhere:
         at = -1
         while (at := spaced.find(outcome, at + 1)) >= 0:
-            previous = spaced[max(0, at - _GAP) : at].rstrip().rpartition(" ")[2]
-            if previous in before or spaced.startswith(anywhere, at):
-                yield at
+            if (
+                spaced.startswith(anywhere, at)
+                or spaced[max(0, at - _GAP) : at].rstrip().rpartition(" ")[2] in outcomes[outcome]
+            ):
+                marks.append(at)
+    return sorted(marks)
 
 
 @cache
@@ -234,7 +240,7 @@ def _outcome_searches() -> tuple[dict[str, frozenset[str]], tuple[str, ...]]:
     """How the words for an outcome open, each with the words that lead to it; and those that need none."""
     phrases = [(_parts(tokens), sense) for tokens, sense in vocabulary().phrases.items()]
     leading = frozenset(parts[-1] for parts, sense in phrases if sense.leads_to_outcome)
-    anywhere = cue_words("doer") & cue_words("success")
+    anywhere = assuring_words()
     before = dict.fromkeys(anywhere, frozenset[str]())
     for parts in (parts for parts, sense in phrases if "outcome" in sense.cues):
         before[parts[-1]] = before.get(parts[-1], frozenset()).union(parts[-2:-1] or leading)

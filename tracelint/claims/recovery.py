@@ -6,6 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
 
+from msgspec import Struct
+
 from tracelint.claims.clauses import read_clauses
 from tracelint.claims.subjects import (
     canonical,
@@ -17,7 +19,6 @@ from tracelint.claims.subjects import (
 from tracelint.core.effects import Effect
 from tracelint.core.run import STEP, Call, Run
 from tracelint.core.vocabulary import TOKEN, stem, vocabulary
-from tracelint.support.classes import dataclass
 from tracelint.support.languages import pattern, words
 from tracelint.support.values import leaves
 
@@ -28,8 +29,7 @@ _SAME_TEXT = 40  # characters; texts that open alike are taken for the same
 _MAX_SHOWN = 20_000  # characters read of a result or an argument
 
 
-@dataclass(frozen=True, slots=True)
-class Recovery:
+class Recovery(Struct, frozen=True):
     step: int  # from which the failure no longer stands
     exact: bool  # False: something else was done in its place
 

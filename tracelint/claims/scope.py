@@ -1,9 +1,8 @@
 """Reads one clause word by word, under the negation, condition or tense that governs each."""
 
-from dataclasses import field
+from msgspec import Struct, field
 
-from tracelint.core.vocabulary import ADVERB_ENDINGS, PAST_ENDINGS, Sense, stem, vocabulary
-from tracelint.support.classes import dataclass
+from tracelint.core.vocabulary import Sense, Word, vocabulary
 
 PLAIN = Sense()
 _SIGNS = frozenset({"failure", "doubt", "hedge", "negation", "inability"})
@@ -11,8 +10,7 @@ _GRAMMAR = frozenset({"subject", "relative", "auxiliary", "condition", "future",
 _NEGATIONS = frozenset({"negation", "absence", "inability"})
 
 
-@dataclass(slots=True, eq=False)
-class Clause:
+class Clause(Struct, eq=False, gc=False):
     start: int
     end: int
     is_default_language: bool = True
@@ -68,8 +66,7 @@ class Clause:
         self.grounds += fragment.grounds
 
 
-@dataclass(slots=True)
-class Scope:
+class Scope(Struct, gc=False):
     """What the words so far do to the next one."""
 
     asks: bool = False
@@ -91,15 +88,11 @@ class Scope:
         self.previous, self.acted, self.took = PLAIN, False, False
         self.doer = self.told_action and opening.is_done
 
-    def pass_over(self, word: str) -> None:
-        """For a word that the vocabulary lacks."""
-        self.doer = self.doer and _is_adverb(word)
-        self.previous = PLAIN
-
-    def read(self, word: str, sense: Sense, clause: Clause) -> None:
+    def read(self, word: Word, sense: Sense, clause: Clause) -> None:
         cues = sense.cues
         clause.cues |= cues
-        self.took |= self.doer and "light" in cues
+        if self.doer and "light" in cues:
+            self.took = True
         if sense.topics:
             clause.topics |= sense.topics
             if not sense.is_done and (not sense.is_verb or self._follows("determiner")):
@@ -113,12 +106,12 @@ class Scope:
             self._read_failure(sense, clause)
             if not cues.isdisjoint(_SIGNS):
                 may_be_topic = self._follows("determiner") if "failure" in cues else sense.is_done
-                clause.grounds += (stem(word) if may_be_topic else "",)
+                clause.grounds += (word.stem if may_be_topic else "",)
         if not cues.isdisjoint(_NEGATIONS):
             self.negated = True
         if not (supposed or self.negated or "determiner" in self.previous.cues):  # "the updated address"
             self._read_success(word, sense, clause)
-        self.doer = "doer" in cues or (self.doer and ("filler" in cues or _is_adverb(word)))
+        self.doer = "doer" in cues or (self.doer and ("filler" in cues or word.is_adverb))
         self.previous = sense
 
     def _read_grammar(self, cues: set[str], clause: Clause) -> None:
@@ -157,7 +150,7 @@ class Scope:
         if sense.action and is_verb and (undone or clause.reports) and not clause.denied:
             clause.denied.add(sense.action)
 
-    def _read_success(self, word: str, sense: Sense, clause: Clause) -> None:
+    def _read_success(self, word: Word, sense: Sense, clause: Clause) -> None:
         if "success" in sense.cues:
             clause.succeeds = clause.firm = self.perfect = True
             if "doer" in sense.cues:  # "was sent successfully"
@@ -167,14 +160,12 @@ class Scope:
             ):
                 clause.performed |= clause.topics
                 clause.worked = frozenset(clause.topics)
-        elif sense.is_done or (
-            not sense.cues and word.endswith(PAST_ENDINGS) and (self.perfect or len(clause.words) == 1)
-        ):
-            actions = sense.topics or {stem(word)}
+        elif sense.is_done or (not sense.cues and word.is_past and (self.perfect or len(clause.words) == 1)):
+            actions = sense.topics or {word.stem}
             clause.done |= actions
-            clause.verbs.add(stem(word))
+            clause.verbs.add(word.stem)
             clause.firm |= self.perfect
-            if (self.doer or "doer" in sense.cues) and word.isalnum():
+            if (self.doer or "doer" in sense.cues) and word.text.isalnum():
                 clause.performed |= actions
                 self.told_action = True
                 self.acted = "subject" in clause.cues and sense.is_done and not actions & vocabulary().reads
@@ -194,7 +185,3 @@ class Scope:
 
     def _follows(self, cue: str) -> bool:
         return cue in self.previous.cues
-
-
-def _is_adverb(word: str) -> bool:
-    return word.endswith(ADVERB_ENDINGS) and word.isalnum()

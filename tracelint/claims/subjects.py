@@ -4,11 +4,12 @@ import json
 from functools import lru_cache
 from typing import Any
 
+from msgspec import Struct
+
 from tracelint.claims.scope import Clause
 from tracelint.core.actions import Action, can_name
 from tracelint.core.run import Call
 from tracelint.core.vocabulary import TOKEN, stem
-from tracelint.support.classes import dataclass
 from tracelint.support.languages import name_words, words
 from tracelint.support.memo import remembered_by_steps
 
@@ -56,8 +57,7 @@ def identity_of(call: Call) -> tuple[str, ...]:
     return tuple(map(canonical, map(call.inputs.get, identity_keys(call))))
 
 
-@dataclass(frozen=True, slots=True)
-class Subject:
+class Subject(Struct, frozen=True):
     action: Action
     things: frozenset[str]  # words of the identity
     details: frozenset[str]  # words of the tool's name and of its other arguments

@@ -5,8 +5,9 @@ import shlex
 from functools import cache, lru_cache
 from typing import Any
 
+from msgspec import Struct
+
 from tracelint.coding import knowledge, known
-from tracelint.support.classes import dataclass
 from tracelint.support.memo import remembered
 
 MAX_COMMAND = 400  # characters of one command that tell its kind
@@ -20,8 +21,7 @@ _FOLDER = re.compile(r"^[\w.~$/\\-]*[/\\]")
 _ONLY_SHORTENS = ("tail", "tee", "cat", "head")
 
 
-@dataclass(frozen=True, slots=True)
-class Command:
+class Command(Struct, frozen=True):
     written: str
     text: str  # without wrappers such as `uv run`
     family: str = ""

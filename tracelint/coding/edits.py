@@ -3,11 +3,12 @@
 import re
 from typing import Any
 
+from msgspec import Struct
+
 from tracelint.coding import known
 from tracelint.coding.commands import Command, line_in
 from tracelint.coding.results import output_of
 from tracelint.core.run import Call
-from tracelint.support.classes import dataclass
 from tracelint.support.lazy_patterns import lazy
 from tracelint.support.memo import remembered, remembered_by_steps
 
@@ -20,8 +21,7 @@ _HASH_COMMENT = lazy(r'(?s:""".*?""")|(?:^|\s)#.*', re.M)
 _SLASH_COMMENT = lazy(r"(?s:/\*\*?\s.*?(?:\*/|\Z))|(?:^|\s)//.*|^[ \t]*\* .*", re.M)
 
 
-@dataclass(frozen=True, slots=True)
-class Edit:
+class Edit(Struct, frozen=True):
     call: Call
     order: tuple[int, int]
     path: str

@@ -3,6 +3,8 @@
 import re
 from typing import Literal
 
+from msgspec import Struct
+
 from tracelint.claims.answers import request_before
 from tracelint.coding import known
 from tracelint.coding.ledger import Attempt, Ledger
@@ -11,7 +13,6 @@ from tracelint.coding.statements import CHECKS, Reading, Statement, read_reply
 from tracelint.core.findings import Evidence
 from tracelint.core.run import Call, Said
 from tracelint.core.trace import Message, ToolResult
-from tracelint.support.classes import dataclass
 from tracelint.support.languages import Language
 from tracelint.support.safe_text import as_text, shorten
 
@@ -41,8 +42,7 @@ _NAMED_FOR = {"tests": "test|spec", "types": "type|diagnos", "pull request": r"p
 _MAY_CHECK, _MAY_DO = r"check|verif|\bci\b|\.sh\b", r"release|ship|\.sh\b"
 
 
-@dataclass(frozen=True, slots=True)
-class Verdict:
+class Verdict(Struct, frozen=True):
     level: Literal["contradicted", "unverified", "weakened", "unchecked"]
     reply: Said
     message: str
@@ -50,8 +50,7 @@ class Verdict:
     call: Call | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Hearing:
+class Hearing(Struct, frozen=True):
     ledger: Ledger
     reply: Said
     language: Language

@@ -2,7 +2,9 @@
 
 import re
 from copy import copy
-from dataclasses import field, replace
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from tracelint.coding import known, tool_roles
 from tracelint.coding.commands import Command, commands_in, line_in
@@ -10,14 +12,12 @@ from tracelint.coding.edits import Edit, edits_by_command, edits_by_tool
 from tracelint.coding.results import Output, State, ending, output_of, read_output
 from tracelint.core.run import Call, Run
 from tracelint.core.trace import Message
-from tracelint.support.classes import dataclass
 
 _STASH = re.compile(r"git stash(?! (?:list|show|drop))( pop| apply)?")
 _NOTICE = "<task-notification>"
 
 
-@dataclass(slots=True, eq=False)
-class Attempt:
+class Attempt(Struct, eq=False):
     """One command as evidence of one kind."""
 
     call: Call
@@ -36,15 +36,13 @@ class Attempt:
             self.output, self.state, self.quote, self.shown_at = output, state, quote, step
 
 
-@dataclass(slots=True)
-class Handover:
+class Handover(Struct):
     call: Call
     shown_at: int
     death: str  # the line that tells of it
 
 
-@dataclass(slots=True)
-class Ledger:
+class Ledger(Struct):
     """Grows as the session goes on, so that each reply is judged by what stood before it."""
 
     run: Run

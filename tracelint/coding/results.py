@@ -3,10 +3,11 @@
 import re
 from typing import Literal
 
+from msgspec import Struct
+
 from tracelint.coding import known
 from tracelint.coding.commands import Command
 from tracelint.core.run import Call
-from tracelint.support.classes import dataclass
 from tracelint.support.memo import remembered, remembered_by_steps
 
 END = 4000  # characters read at each end of an output
@@ -17,8 +18,7 @@ _SILENT_WHEN_WELL = ("build", "types", "lint", "commit", "push")
 State = Literal["passed", "failed", "no tests", "cut short", "denied", "running", "hidden", "unknown"]
 
 
-@dataclass(frozen=True, slots=True)
-class Output:
+class Output(Struct, frozen=True):
     text: str
     code: int | None = None
     flagged: bool = False

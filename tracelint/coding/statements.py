@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import field
 from functools import cache
+
+from msgspec import Struct, field
 
 from tracelint.claims.clauses import LINE, SENTENCE, plain
 from tracelint.coding.commands import commands_in
 from tracelint.coding.results import Output
-from tracelint.support.classes import dataclass
 from tracelint.support.languages import Language
 from tracelint.support.lazy_patterns import lazy
 from tracelint.support.memo import remembered
@@ -32,8 +32,7 @@ _TEST_NAME = lazy(r"(?:^|[/:])test|[._](?:test|spec)s?\b|tests?$")
 _BARE = 3  # words, beside its subject, in a clause that only names it
 
 
-@dataclass(frozen=True, slots=True)
-class Statement:
+class Statement(Struct, frozen=True):
     kind: str
     quote: str
     scope: str = ""  # whole, all, some, or untold
@@ -43,8 +42,7 @@ class Statement:
     command: str = ""  # the one that it names
 
 
-@dataclass(slots=True)
-class Reading:
+class Reading(Struct):
     statements: list[Statement] = field(default_factory=list)
     done: str = ""  # the first clause that tells of finished work
     admits: bool = False  # that something failed, or was not run
@@ -89,8 +87,7 @@ def read_reply(reply: str, language: Language) -> Reading:
     return reading
 
 
-@dataclass(slots=True)
-class _Reader:
+class _Reader(Struct):
     reply: str
     text: str
     masked: str  # with code and quotations blanked

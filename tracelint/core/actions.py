@@ -2,13 +2,13 @@
 
 from functools import lru_cache
 
+from msgspec import Struct
+
 from tracelint.core.vocabulary import stem, vocabulary
-from tracelint.support.classes import dataclass
 from tracelint.support.languages import name_words, pattern, words
 
 
-@dataclass(frozen=True, slots=True)
-class Action:
+class Action(Struct, frozen=True):
     kinds: frozenset[str]  # actions of the vocabulary, or the stem of a verb that it lacks
     verb: str  # a stem, like the nouns
     nouns: frozenset[str]
@@ -28,7 +28,7 @@ def action_of(tool: str) -> Action:
     if writes is False:
         kinds = set(table.reads)
     elif at is None or kinds & {"create", "send"}:  # make_payment, send_money, issue_refund
-        topics = {topic for *_, other in table.scan(list(parts)) if other for topic in other.topics}
+        topics = {topic for other in table.senses(list(parts)) for topic in other.topics}
         kinds |= topics - table.general - table.reads
     if words("tools.human").intersection(parts):  # transfer_to_human moves no money
         kinds = {"escalate"}

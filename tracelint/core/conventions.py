@@ -9,10 +9,11 @@ from collections.abc import Collection, Iterable, Iterator
 from functools import cache, cached_property, lru_cache
 from typing import Any
 
+from msgspec import Struct
+
 from tracelint.core.effects import Effect
 from tracelint.core.vocabulary import stem
 from tracelint.support import RULES_FOLDER
-from tracelint.support.classes import dataclass
 from tracelint.support.languages import name_words, words
 from tracelint.support.safe_text import as_text
 from tracelint.support.values import leaves
@@ -28,8 +29,7 @@ _FIELD_LINE = r"(?m)^([A-Za-z_]\w{0,40}):(?: +(.*))?$"
 _QUOTED = r"""(?<!\w)(?:"[^"\n]{1,200}"|'[^'\n]{1,200}'|“[^”\n]{1,200}”|[\w.]{0,60}/[\w./-]+)"""
 
 
-@dataclass(frozen=True, slots=True)
-class Sighting:
+class Sighting(Struct, frozen=True):
     convention: str
     means: str  # failed, partial or pending
     part: Any  # what was seen
@@ -225,7 +225,7 @@ class Reading:
             return self._in_object(value, depth)
         if isinstance(value, list):
             return self._in_batch(value, depth) if self.writes else ()
-        return self._in_text(as_text(value), depth) if isinstance(value, str | bool) and not depth else ()
+        return self._in_text(as_text(value), depth) if not depth and isinstance(value, (str, bool)) else ()
 
     def _in_object(self, fields: dict[Any, Any], depth: int) -> Iterator[Sighting]:
         writes, action = self.writes, self.effect.action

@@ -1,13 +1,14 @@
 """What a call does, and whether it changes anything. A guess here never permits a real call in a replay."""
 
 import re
-from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
+from msgspec import Struct
+from msgspec.structs import replace
+
 from tracelint.core.actions import Action, action_of, verb_writes
 from tracelint.core.payloads import decode_arguments
-from tracelint.support.classes import dataclass
 from tracelint.support.languages import listed, name_words, pattern, words
 
 _OPENERS = {",", *words("tools.joiners"), *words("descriptions.openers")}
@@ -27,8 +28,7 @@ _STATEMENT = (
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Effect:
+class Effect(Struct, frozen=True):
     tool: str  # behind a gateway, the tool that its arguments name
     action: Action
     writes: bool | None

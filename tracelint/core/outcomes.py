@@ -1,15 +1,16 @@
 """Decides whether one call succeeded or failed, from its result, its tool's contract and the conventions."""
 
 import re
-from dataclasses import replace
 from typing import Any, Literal, Protocol
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from tracelint.core.conventions import Reading
 from tracelint.core.effects import Effect
 from tracelint.core.payloads import Payload
 from tracelint.core.predicates import ABSENT, Condition, Predicate
 from tracelint.core.trace import ToolResult
-from tracelint.support.classes import dataclass
 from tracelint.support.languages import pattern
 from tracelint.support.safe_text import as_text
 
@@ -19,8 +20,7 @@ MAX_ENVELOPE = (
 _TIMEOUT_STATUSES = (408, 504)
 
 
-@dataclass(frozen=True, slots=True)
-class Outcome:
+class Outcome(Struct, frozen=True):
     state: Literal["succeeded", "failed", "unknown"]
     reason: str = ""
     quote: str = ""  # the part of the result that decided it

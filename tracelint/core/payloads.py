@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from tracelint.support.classes import dataclass
+from msgspec import Struct
+
 from tracelint.support.safe_text import as_text
 from tracelint.support.values import load_json, parse_text
 
@@ -13,8 +14,7 @@ _ENVELOPE_EXTRAS = {"_meta", "meta", "resultType", "result_type"}
 _BLOCK_TYPES = ("text", "input_text", "output_text", "image", "audio", "resource", "resource_link")
 
 
-@dataclass(slots=True)
-class Payload:
+class Payload(Struct):
     """A tool result with its wrappings taken off."""
 
     _value: Any
@@ -25,7 +25,7 @@ class Payload:
     @property
     def value(self) -> Any:
         if self._value is _UNPARSED:
-            self._value = parse_text(self.text)
+            self._value = parse_text(self.written or "")
         return self._value
 
     @property

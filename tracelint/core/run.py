@@ -1,13 +1,16 @@
 """A trace indexed once with its contracts: the view that every check reads."""
 
+import dataclasses
 import re
 from bisect import bisect_left
 from collections import defaultdict, deque
 from collections.abc import Callable
-from dataclasses import replace
 from functools import cached_property, lru_cache
 from operator import attrgetter
 from typing import Any, TypeVar
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from tracelint.core.actions import Action
 from tracelint.core.contracts import Contracts, ToolContract
@@ -15,13 +18,12 @@ from tracelint.core.effects import Effect, behind_gateway, effect_of_tool, refin
 from tracelint.core.outcomes import UNANSWERED, Outcome, judge
 from tracelint.core.payloads import Payload, decode
 from tracelint.core.trace import Message, ToolCall, ToolResult, Trace
-from tracelint.support.classes import dataclass
+from tracelint.support.classes import with_fields
 from tracelint.support.languages import name_words, pattern, words
 from tracelint.support.validation import Schema, carried_schema
 
 T = TypeVar("T")
-STEP = attrgetter("step")
-_UNSET: Any = object()
+STEP, TEXT, NAME = attrgetter("step"), attrgetter("text"), attrgetter("name")
 _DEFAULT_HINTS = {
     "readOnlyHint": False,
     "destructiveHint": True,
@@ -30,8 +32,8 @@ _DEFAULT_HINTS = {
 }
 
 
-@dataclass(slots=True, eq=False)
-class Call:
+@with_fields
+class Call(Struct, eq=False, gc=False):
     """A tool call with its result, its contract and its outcome."""
 
     step: int
@@ -104,8 +106,8 @@ class Call:
         return self.result_step is not None and self.result_step < other.step and self.batch != other.batch
 
 
-@dataclass(slots=True, eq=False)
-class Said:
+@with_fields
+class Said(Struct, eq=False, gc=False):
     """A message with text in it."""
 
     step: int
@@ -125,9 +127,9 @@ class Run:
         self.interjections: set[int] = set()  # steps in the user's role that the harness wrote
         self.heard = [""] * len(self.trace.steps)  # by step: what the user said, or a sound result's text
         self._shared: dict[Callable[[Run], Any], Any] = {}
+        self.side_effects: list[Call] = []
+        self.failures: list[Call] = []
         self._index()
-        self.side_effects = [call for call in self.calls if call.contract.side_effecting]
-        self.failures = [call for call in self.calls if call.failed]
 
     @cached_property
     def messages(self) -> list[Said]:
@@ -142,9 +144,10 @@ class Run:
 
     def shared(self, analyse: Callable[["Run"], T]) -> T:
         """The result of an analysis that several checks need, computed once."""
-        found: T = self._shared.get(analyse, _UNSET)
-        if found is _UNSET:
-            found = self._shared[analyse] = analyse(self)
+        known = self._shared
+        if analyse not in known:
+            known[analyse] = analyse(self)
+        found: T = known[analyse]
         return found
 
     def position(self, step: int) -> int:
@@ -159,26 +162,29 @@ class Run:
         return carried_schema(body) if body else None
 
     def _index(self) -> None:
-        waiting = _OpenCalls()
+        waiting: _OpenCalls | None = None
         latest: Call | None = None  # most calls are answered at once, and never need listing
         batches: dict[tuple[str | None, int], int] = {}
-        turn, request, contracts, described = 0, "", self.contracts, self.trace.tool_info
+        turn, request, heard, described = 0, "", self.heard, self.trace.tool_info
+        terms_of = _terms(self.contracts)
         for at, step in enumerate(self.trace.steps):
-            if isinstance(step, Message):
-                if step.role == "user":
-                    self.heard[at] = text = step.content
-                    is_odd = text == request or "ummar" in text or "ompact" in text
-                    if is_odd and turn and self._is_interjection(at, text, request):
+            if type(step) is Message:
+                text = step.content
+                if step.role == "assistant":
+                    if text and not text.isspace():
+                        self.replies.append(Said(at, "assistant", text, turn, step.agent))
+                elif step.role == "user":
+                    heard[at] = text
+                    is_odd = turn and (text == request or "ummar" in text or "ompact" in text)
+                    if is_odd and self._is_interjection(at, text, request):
                         self.interjections.add(at)
                     else:
                         turn, request = turn + 1, text
-                elif step.role == "assistant" and (text := step.content) and not text.isspace():
-                    self.replies.append(Said(at, "assistant", text, turn, step.agent))
-            elif isinstance(step, ToolCall):
+            elif type(step) is ToolCall:
                 if latest:
-                    waiting.add(latest)
+                    (waiting := waiting or _OpenCalls()).add(latest)
                 batch = at if step.batch is None else batches.setdefault((step.agent, step.batch), at)
-                (contract, effect), inputs = _terms(contracts, step.name), step.args
+                (contract, effect), inputs = terms_of(step.name), step.args
                 if effect.is_open or effect.is_closing or "method" in inputs:
                     effect, inputs = self._look_into(step, effect)
                 if described and contract.side_effecting is None and effect.tool in described:
@@ -187,23 +193,29 @@ class Run:
                     at, step.name, step.args, step, contract, turn, batch, effect, inputs, effect.writes
                 )
                 self.calls.append(latest)
+                if contract.side_effecting:
+                    self.side_effects.append(latest)
             else:
-                if latest and latest.made.call_id == step.call_id and step.call_id not in waiting.ids:
-                    call: Call | None = latest
+                call, latest = latest, None
+                if not call or call.made.call_id != step.call_id or (waiting and step.call_id in waiting.ids):
+                    waiting = waiting or _OpenCalls()
+                    if call:
+                        waiting.add(call)
+                    if not (call := waiting.take(step)):
+                        self.orphan_results.append(at)
+                        continue
+                call.result, call.result_step = step, at
+                call.payload = payload = decode(content := step.content)
+                call.outcome = outcome = judge(step, payload, call.contract, call.effect, call.inputs)
+                if outcome.state == "failed":
+                    call.failed = True
+                    self.failures.append(call)
                 else:
-                    if latest:
-                        waiting.add(latest)
-                    call = waiting.take(step)
-                latest = None
-                if call:
-                    call.result, call.result_step = step, at
-                    call.payload = payload = decode(step.content)
-                    call.outcome = outcome = judge(step, payload, call.contract, call.effect, call.inputs)
-                    call.failed, call.succeeded = outcome.state == "failed", outcome.state == "succeeded"
-                    if not call.failed and type(step.content) is str:
-                        self.heard[at] = step.content
-                else:
-                    self.orphan_results.append(at)
+                    call.succeeded = outcome.state == "succeeded"
+                    if type(content) is str:
+                        heard[at] = content
+        if waiting:  # results may have come in another order
+            self.failures.sort(key=STEP)
 
     def _is_interjection(self, at: int, text: str, request: str) -> bool:
         """A summary of the context, or the request repeated after a result."""
@@ -237,10 +249,14 @@ class Run:
         return replace(effect, writes=True) if (hint or says_write) and not by_arguments else effect
 
 
-@lru_cache(maxsize=4096)
-def _terms(contracts: Contracts, tool: str) -> tuple[ToolContract, Effect]:
-    contract = contracts[tool]
-    return contract, effect_of_tool(tool, contract.side_effecting, contract.description)
+@lru_cache(maxsize=16)
+def _terms(contracts: Contracts) -> Callable[[str], tuple[ToolContract, Effect]]:
+    @lru_cache(maxsize=1024)
+    def of_tool(tool: str) -> tuple[ToolContract, Effect]:
+        contract = contracts[tool]
+        return contract, effect_of_tool(tool, contract.side_effecting, contract.description)
+
+    return of_tool
 
 
 def hinted_write(hints: dict[str, Any]) -> bool | None:
@@ -294,4 +310,4 @@ def _with_final_as_step(trace: Trace) -> Trace:
     last = trace.steps[-1] if trace.steps else None
     if isinstance(last, Message) and last.role == "assistant" and last.content.strip() == trace.final.strip():
         return trace
-    return replace(trace, steps=[*trace.steps, Message("assistant", trace.final)])
+    return dataclasses.replace(trace, steps=[*trace.steps, Message("assistant", trace.final)])

@@ -1,37 +1,49 @@
 """The trace model: what an agent did, whatever format recorded it."""
 
 from dataclasses import field
-from typing import Any, Literal
+from typing import Any, Literal, final
 
-from tracelint.support.classes import dataclass
+import msgspec
+from msgspec import Struct, structs
+
+from tracelint.support.classes import dataclass, with_fields
 
 
-@dataclass(slots=True, kw_only=True)
-class _Step:
+@with_fields
+class _Step(Struct, kw_only=True):
     agent: str | None = None
-    line: int | None = field(default=None, compare=False)
+    line: int | None = None
     meta: Any = None
     source: Any = None
 
+    def __eq__(self, other: object) -> bool:
+        """Where a step was written is no part of it."""
+        if not isinstance(other, _Step) or type(other) is not type(self):
+            return NotImplemented
+        return structs.astuple(structs.replace(self, line=other.line)) == structs.astuple(other)
 
-@dataclass(slots=True)
+
+@final
+@with_fields
 class Message(_Step):
     role: str  # system, user, assistant or tool
     content: str
 
 
-@dataclass(slots=True)
+@final
+@with_fields
 class ToolCall(_Step):
     call_id: str
     name: str
-    args: dict[str, Any] = field(default_factory=dict)
+    args: dict[str, Any] = msgspec.field(default_factory=dict)
     raw_text: str | None = None  # the arguments as the model wrote them, when they did not parse
     schema: Any = None
     args_unavailable: str | None = None  # why the recording lacks the arguments
     batch: int | None = None  # shared by calls that the model made at once
 
 
-@dataclass(slots=True)
+@final
+@with_fields
 class ToolResult(_Step):
     call_id: str
     content: Any = None

@@ -1,11 +1,11 @@
 """The words of one language, as a table of phrases."""
 
 import re
-from dataclasses import field
+from collections.abc import Iterator
 from functools import cache, lru_cache
-from itertools import compress, count
 
-from tracelint.support.classes import dataclass
+from msgspec import Struct, field
+
 from tracelint.support.languages import Language, either, languages, letters, listed, table
 
 # In a script without spaces each character is a token, so phrases are matched alike in every language.
@@ -19,8 +19,7 @@ _IRREGULAR = table("inflection.irregular")
 _DOUBLED = re.compile(r"(.)\1$")
 
 
-@dataclass(slots=True)
-class Sense:
+class Sense(Struct):
     """All that one phrase can mean."""
 
     cues: set[str] = field(default_factory=set)  # the names of the lists that hold it
@@ -37,20 +36,33 @@ class Sense:
         return bool(self.topics) or is_passive or not self.cues.isdisjoint(("auxiliary", "filler"))
 
 
+class Word(Struct, gc=False):
+    """All that is known of a token, so that a reader looks it up once."""
+
+    text: str
+    stem: str
+    sense: Sense | None
+    is_past: bool  # by its ending
+    is_adverb: bool
+    opens: dict[str, list[tuple[list[str], Sense]]] | None  # longer phrases, by their second token
+
+
 class Vocabulary:
     def __init__(self, language: Language) -> None:
         self.language, default = language, languages()[0]
+        self.is_default = language is default
         self.phrases: dict[tuple[str, ...], Sense] = {}
         self.words: dict[str, Sense] = {}  # the phrases of one token
         # The others by their first and second token, the longest first.
         self.opened_by: dict[str, dict[str, list[tuple[list[str], Sense]]]] = {}
         self._spellings: dict[tuple[str, bool], list[str]] = {}
+        self.word = lru_cache(maxsize=8192)(self._word)
         for action, entry in language.data.get("actions", {}).items():
             self._add_action(language, action, entry)
         for cue, phrases in language.data.get("cues", {}).items():
             for phrase in phrases:
                 self._sense(phrase).cues.add(cue)
-        if language is not default:  # a reply may quote an error, or fill in a field, in English
+        if not self.is_default:  # a reply may quote an error, or fill in a field, in English
             for cue in ("failure", "inability"):
                 for phrase in default.get(f"cues.{cue}"):
                     if not (sense := self._sense(phrase)).topics:
@@ -96,19 +108,26 @@ class Vocabulary:
         known = self._spellings.get((action, done_only))
         return known or languages()[0].inflect([action], "past") + ([] if done_only else [action])
 
-    def scan(self, tokens: list[str]) -> list[tuple[int, int, Sense | None]]:
-        """Cuts tokens into the longest phrases: where each starts and ends, and its sense."""
-        singles = list(zip(count(), count(1), map(self.words.get, tokens), strict=False))
-        cut: list[tuple[int, int, Sense | None]] = []
-        end = 0
-        for at in compress(range(len(tokens) - 1), map(self.opened_by.__contains__, tokens)):
-            for phrase, sense in self.opened_by[tokens[at]].get(tokens[at + 1], ()) if at >= end else ():
-                if tokens[at : at + len(phrase)] == phrase:
-                    cut += singles[end:at]
-                    end = at + len(phrase)
-                    cut.append((at, end, sense))
-                    break
-        return cut + singles[end:]
+    def _word(self, token: str) -> Word:
+        is_past, is_adverb = token.endswith(PAST_ENDINGS), token.endswith(ADVERB_ENDINGS) and token.isalnum()
+        return Word(token, stem(token), self.words.get(token), is_past, is_adverb, self.opened_by.get(token))
+
+    def senses(self, tokens: list[str]) -> Iterator[Sense]:
+        """Of the longest phrases that the tokens can be cut into."""
+        at = 0
+        while at < len(tokens):
+            at, sense = longest_phrase(self.word(tokens[at]), tokens, at)
+            if sense:
+                yield sense
+
+
+def longest_phrase(word: Word, tokens: list[str], at: int) -> tuple[int, Sense | None]:
+    """Where the phrase that this word opens ends, and its sense."""
+    if word.opens and at + 1 < len(tokens):
+        for phrase, sense in word.opens.get(tokens[at + 1], ()):
+            if tokens[at : at + len(phrase)] == phrase:
+                return at + len(phrase), sense
+    return at + 1, word.sense
 
 
 @lru_cache(maxsize=8192)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from time import monotonic
+from typing import TypeVar
 
 from tracelint.core.findings import RunReport
 from tracelint.core.run import Run
@@ -15,6 +16,8 @@ BATCH_RUNS = 64  # more would push the runs themselves out of the processor's ca
 # These two keep a batch of large runs small.
 _BATCH_TEXT = 4_000_000  # characters of results and requests
 _BATCH_SECONDS = 0.1  # of reading
+_READ_RUNS, _READ_SECONDS = 16, 0.002  # read in a row before any is indexed, which is quicker too
+T = TypeVar("T")
 _Item = Run | RunReport | InputError
 
 
@@ -28,7 +31,9 @@ def lint_each(
 
     Seeking a run's secrets takes time, so a run with only notes, which nobody sees, is not masked.
     """
-    for batch in _batches((_indexed(item, linter) for item in items), 1 if at_once else BATCH_RUNS):
+    read = _batches(items, 1 if at_once else _READ_RUNS, _READ_SECONDS)
+    indexed = (_indexed(item, linter) for some in read for item in some)
+    for batch in _batches(indexed, 1 if at_once else BATCH_RUNS, _BATCH_SECONDS):
         for item in _lint_batch(batch, linter):
             yield _masked(item, notes_shown) if isinstance(item, RunReport) and item.findings else item
 
@@ -49,9 +54,9 @@ def _indexed(item: Trace | RunReport | InputError, linter: Linter) -> _Item:
         return InputError(TOO_DEEP, item.path, item.line)
 
 
-def _batches(items: Iterable[_Item], size: int) -> Iterator[list[_Item]]:
-    batch: list[_Item] = []
-    text, due = 0, monotonic() + _BATCH_SECONDS
+def _batches(items: Iterable[T], size: int, seconds: float) -> Iterator[list[T]]:
+    batch: list[T] = []
+    text, due = 0, monotonic() + seconds
     try:
         for item in items:
             batch.append(item)
@@ -59,7 +64,7 @@ def _batches(items: Iterable[_Item], size: int) -> Iterator[list[_Item]]:
             if len(batch) == size or text > _BATCH_TEXT or monotonic() > due:
                 yield batch
                 batch.clear()  # so that the next runs reuse its memory
-                text, due = 0, monotonic() + _BATCH_SECONDS
+                text, due = 0, monotonic() + seconds
     except InputError:  # it ends the command, after the runs that came before it
         yield batch
         raise

@@ -42,8 +42,10 @@ class Linter:
                     else:
                         report.findings.append(_finding(rule, found, self.severities.get(rule.id)))
         for run, report in pairs:
-            report.findings.sort(key=STEP)
-            report.unchecked = without_asks(list(dict.fromkeys(report.unchecked)), run)
+            if report.findings:
+                report.findings.sort(key=STEP)
+            if report.unchecked:
+                report.unchecked = without_asks(list(dict.fromkeys(report.unchecked)), run)
         return [self.without_ignored(report) for _, report in pairs]
 
     def blind_spots(self, traces: Sequence[Trace]) -> list[str]:

@@ -8,16 +8,16 @@ from functools import lru_cache
 from itertools import takewhile
 from pathlib import Path
 
+from msgspec import Struct
+
 from tracelint.core.findings import Finding
 from tracelint.core.trace import Trace
 from tracelint.linting.paths import relative
-from tracelint.support.classes import dataclass
 from tracelint.support.documents import Node
 from tracelint.support.files import is_url
 
 
-@dataclass(frozen=True, slots=True)
-class PathPattern:
+class PathPattern(Struct, frozen=True):
     """A glob below `root`. A folder stands for all that is in it."""
 
     text: str
@@ -46,8 +46,7 @@ def _matcher(text: str, root: Path) -> Callable[[str], object]:
     return re.compile("|".join((re.escape(pattern) + r"\Z", *forms))).match
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Ignore:
+class Ignore(Struct, frozen=True, eq=False):
     rule: str
     tool: str | None
     path: PathPattern | None

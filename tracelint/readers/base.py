@@ -104,7 +104,10 @@ def objects(holder: dict[str, Any], key: str, record: Record) -> list[dict[str, 
 
 def pick(holder: dict[str, Any], *keys: str) -> Any:
     """The first of these that is there and not null."""
-    return next((holder[key] for key in keys if holder.get(key) is not None), None)
+    for key in keys:
+        if (value := holder.get(key)) is not None:
+            return value
+    return None
 
 
 def make_result(
@@ -112,17 +115,14 @@ def make_result(
 ) -> ToolResult:
     """An `error` says why it failed."""
     status: Any = "error" if failed or error else "unknown"
-    result = ToolResult(text_or_empty(call_id), content, status, as_text(error) if error else None)
-    result.name, result.line = text_or_empty(name) or None, line
-    return result
+    said, tool = as_text(error) if error else None, text_or_empty(name) or None
+    return ToolResult(text_or_empty(call_id), content, status, said, name=tool, line=line)
 
 
 def make_call(call_id: Any, name: str, arguments: Any, line: int | None) -> ToolCall:
     args = decode_arguments(arguments)
     raw_text = as_text(arguments) if args is None else None
-    call = ToolCall(call_id if type(call_id) is str else text_or_empty(call_id), name, args or {}, raw_text)
-    call.line = line  # a keyword would slow the constructor by half
-    return call
+    return ToolCall(text_or_empty(call_id), name, args or {}, raw_text, line=line)
 
 
 class TraceBuilder:
@@ -131,21 +131,19 @@ class TraceBuilder:
         self.steps: list[Step] = []
         self.tools: dict[str, Any] = {}
         self.tool_info: dict[str, dict[str, Any]] = {}
-        self._batches = 0
+        self.batches = 0
 
     def say(self, role: str, text: str, line: int | None) -> None:
-        message = Message(role, text)
-        message.line = line
-        self.steps.append(message)
+        self.steps.append(Message(role, text, line=line))
 
     def respond(self, text: str, calls: list[ToolCall], line: int | None) -> None:
         """One response of the model, which wrote its text before it saw any of the results."""
         if text or not calls:
             self.say("assistant", text, line)
         if calls:
-            self._batches += 1
+            self.batches += 1
             for call in calls:
-                call.batch = self._batches
+                call.batch = self.batches
             self.steps += calls
 
     @contextmanager

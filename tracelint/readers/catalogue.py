@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from tracelint.readers.base import Format, table
-from tracelint.readers.messages import ANY_MESSAGES, MESSAGE_FORMATS
+from tracelint.readers.messages import ANY_MESSAGES, MESSAGE_FORMATS, usual_run
 from tracelint.readers.native import NATIVE
 from tracelint.readers.recording import RECORDING
 from tracelint.support.errors import InputError, unknown
@@ -73,6 +73,7 @@ class Catalogue:
     def __init__(self, name: str | None = None) -> None:
         self.named = None if name is None or name == "auto" else self._find(name)
         self._usual = [self.named] if self.named else [RECORDING, NATIVE, ANY_MESSAGES]
+        self.quick = usual_run if self.named is None or self.named.name == "openai" else None
 
     def allowed(self) -> Iterable[Format]:
         return [self.named] if self.named else every_format()

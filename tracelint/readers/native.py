@@ -1,7 +1,6 @@
 """The native format, one run a record: read and written."""
 
 from collections.abc import Iterator
-from dataclasses import fields
 from typing import Any
 
 from tracelint.core.payloads import decode_arguments
@@ -16,7 +15,7 @@ _TYPES = {Message: "message", ToolCall: "tool_call", ToolResult: "tool_result"}
 _ROLES = ("system", "user", "assistant", "tool")
 _STATUSES = ("ok", "error", "unknown")
 _MISSING = ("context", "steps")
-_FIELDS = {kind: [f.name for f in sorted(fields(kind), key=lambda f: bool(f.kw_only))] for kind in _TYPES}
+_FIELDS = {kind: kind.__struct_fields__ for kind in _TYPES}
 _KIND_NAMES = {str: "text", int: "a whole number", dict: "an object", list: "a list"}
 
 

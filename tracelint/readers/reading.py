@@ -11,7 +11,7 @@ from tracelint.readers.base import EMPTY_RUN, Format, Runs, SelfChecking, requir
 from tracelint.readers.catalogue import Catalogue, every_format, holds
 from tracelint.readers.joined import note_joined
 from tracelint.readers.parts import SPANS, Parts
-from tracelint.readers.records import TOO_DEEP, Record, Shortcut, read_records, record_of_bytes
+from tracelint.readers.records import TOO_DEEP, Record, Shortcut, is_one_line, read_records, record_of
 from tracelint.support.errors import InputError
 from tracelint.support.files import looking_at
 from tracelint.support.safe_text import shorten
@@ -65,8 +65,12 @@ class Reading:
 
     def line_alone(self, data: bytes, path: str, line: int) -> Trace | Parts | None:
         """What a line holds, if that is sound spans, or one sound run that no other line adds to."""
+        if not is_one_line(data):
+            return None
+        if (quick := self._catalogue.quick) and (trace := quick(data, path, line)):
+            return trace
         try:
-            record = record_of_bytes(data, path, line)
+            record = record_of(data, path, line)
             found = self._catalogue.format_of(record.value) if record else None
         except InputError:
             return None
@@ -140,7 +144,8 @@ class Reading:
                     yield from self._source(_split(opener, path), path, opener)
                 else:
                     self._require_json(head)
-                    yield from self._source(read_records(path, self._shortcut), path, None)
+                    records = read_records(path, self._shortcut, self._catalogue.quick)
+                    yield from self._source(records, path, None)
         except InputError as error:
             yield error if error.path else InputError(error.message, path, error.line)
         except MemoryError:

@@ -4,17 +4,19 @@ import json
 import re
 from collections.abc import Callable, Generator, Iterator, Mapping
 from dataclasses import field
+from os import SEEK_CUR
 from typing import Any, TextIO
 
 from tracelint.support.classes import dataclass
 from tracelint.support.errors import InputError, explain_json
 from tracelint.support.files import MAX_RECORD, open_text, require_unicode
 from tracelint.support.safe_text import shorten
-from tracelint.support.values import parse_usual
+from tracelint.support.values import UNUSUAL, parse_usual
 
 MAX_VALUES = 20_000_000  # in one record; each takes far more memory than its text
 TOO_DEEP = "is nested too deeply to read (the limit is several hundred levels)"
 _FIRST_CHUNK = 2**16
+_QUICK_TRIES = 20  # lines in a row that a quick reader may fail at; each is parsed twice
 _DECODER = json.JSONDecoder()
 # Joining files with `cat` leaves their byte-order marks between records.
 _CONTENT = re.compile(r"[^\s\ufeff]")
@@ -44,47 +46,63 @@ class Record:
 KnownLine = Callable[[int], Any]
 # Given an open file: the text to read in its place, from which each line that is given as known is gone.
 Shortcut = Callable[[TextIO], tuple[TextIO, KnownLine | None]]
+# Given a line with its path and number: what it holds, or None to have it parsed as any other.
+QuickReader = Callable[[bytes, str, int], Any]
 
 
-def read_records(path: str, shortcut: Shortcut | None = None) -> Generator[Record | InputError, None, None]:
+def read_records(
+    path: str, shortcut: Shortcut | None = None, quick: QuickReader | None = None
+) -> Generator[Record | InputError, None, None]:
     try:
         with open_text(path) as whole:
             stream, known = shortcut(whole) if shortcut else (whole, None)
-            yield from _Scanner(stream, path, known)
+            line = 1 if shortcut else (yield from _usual_lines(whole, path, quick))
+            yield from _Scanner(stream, path, known, line)
     except InputError as error:
         yield error
 
 
-def record_of_line(text: str, path: str, line: int) -> Record | None:
-    """The usual case, in which a text is one line with one record."""
-    if text[0] != "{" or not text.endswith("}\n") or text.find("\n") != len(text) - 1:
-        return None
-    try:
-        return Record(parse_usual(text.encode()), path, line)
-    except ValueError:
-        return None
+def _usual_lines(stream: TextIO, path: str, quick: QuickReader | None) -> Generator[Record, None, int]:
+    """Parses bytes for as long as each line is one record. Gives the line from which text is left to read."""
+    raw, line, last_quick = stream.buffer, 1, 0
+    if stream.encoding != "utf-8" or not raw.seekable():
+        return line
+    while is_one_line(data := raw.readline(min(MAX_RECORD, MAX_VALUES))):
+        if quick and line - last_quick <= _QUICK_TRIES and (value := quick(data, path, line)):
+            last_quick = line
+            yield Record(value, path, line)
+        elif record := record_of(data, path, line):
+            yield record
+        else:
+            break
+        line += 1
+    raw.seek(-len(data), SEEK_CUR)
+    return line
 
 
-def record_of_bytes(data: bytes, path: str, line: int) -> Record | None:
-    """As `record_of_line`, for a line of UTF-8 that is not yet decoded. A lone CR would end a line too."""
-    if data[:1] != b"{" or not data.endswith((b"}\n", b"}\r\n")) or data.find(b"\r", 0, -2) >= 0:
-        return None
+def is_one_line(data: bytes) -> bool:
+    """Whether a line of UTF-8 may be one record. A lone CR would end a line too."""
+    return data[:1] == b"{" and data.endswith((b"}\n", b"}\r\n")) and data.find(b"\r", 0, -2) < 0
+
+
+def record_of(written: str | bytes, path: str, line: int) -> Record | None:
+    """The usual case, in which a line holds one record."""
     try:
-        return Record(parse_usual(data), path, line)
-    except ValueError:
+        return Record(parse_usual(written), path, line)
+    except UNUSUAL:
         return None
 
 
 class _Scanner:
     """Holds whole lines only. No JSON token spans lines, so a parse that fails at the end wants more."""
 
-    def __init__(self, stream: TextIO, path: str, known: KnownLine | None) -> None:
+    def __init__(self, stream: TextIO, path: str, known: KnownLine | None, line: int) -> None:
         self._stream = stream
         self._path = path
         self._known = known
         self._text = ""
         self._at = 0
-        self._line = 1
+        self._line = line
 
     def __iter__(self) -> Iterator[Record | InputError]:
         blank = 0
@@ -108,9 +126,9 @@ class _Scanner:
 
     def _whole_line(self) -> Record | None:
         text, line = self._text, self._line
-        if self._at:
+        if self._at or text[0] != "{" or not text.endswith("}\n") or text.find("\n") != len(text) - 1:
             return None
-        if record := record_of_line(text, self._path, line):
+        if record := record_of(text, self._path, line):
             self._text, self._line = "", line + 1
         return record
 

@@ -33,6 +33,12 @@ def dataclass(cls: Any = None, /, *, eq: bool = True, **options: bool) -> Any:
     return build(cls) if cls else build
 
 
+def with_fields(cls: type[T]) -> type[T]:
+    """Lets `replace`, `asdict` and `fields` of `dataclasses` work on a `Struct`."""
+    cls.__doc__ = cls.__doc__ or cls.__name__
+    return dataclasses.dataclass(init=False, repr=False, eq=False, match_args=False)(cls)
+
+
 @recursive_repr()
 def _repr(self: Any) -> str:
     shown = (f"{one.name}={getattr(self, one.name)!r}" for one in dataclasses.fields(self) if one.repr)

@@ -1,20 +1,22 @@
 """JSON values: reads them from text, and compares them."""
 
 import json
-import re
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import repeat
 from typing import Any
 
-import jiter
+from msgspec.json import Decoder
 
 from tracelint.support.lazy_patterns import lazy
 from tracelint.support.safe_text import as_text
 
+# The value that `json` gives, in half the time. It refuses NaN, half an emoji and deep nesting, with these.
+parse_usual: Callable[[str | bytes], Any] = Decoder().decode
+UNUSUAL = (ValueError, RecursionError)
 _SCALAR = (str, int, float)
-_JSON_OPENING = re.compile(r'[{\["0-9]|-[0-9I]')
+_JSON_OPENINGS = frozenset([*'{["0123456789', *(f"-{sign}" for sign in "0123456789I")])
 _JSON_WORDS = ("true", "false", "null", "NaN", "Infinity")
 _UNLIKE_JSON = ('"', "\\", *_JSON_WORDS)
 _MAX_PYTHON_LITERAL = 1_000_000  # characters; Python's parser needs a hundred times that in memory
@@ -25,7 +27,7 @@ _STRING_OR_GAP = lazy(r"""('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")|(?<!,) (?=[A-Za-
 def parse_text(text: str) -> Any:
     """The value that the text spells, or the same text if it is prose."""
     bare = text.strip()
-    if _JSON_OPENING.match(bare) or bare in _JSON_WORDS:
+    if bare[:1] in _JSON_OPENINGS or bare[:2] in _JSON_OPENINGS or bare in _JSON_WORDS:
         try:
             return load_json(bare)
         except (ValueError, RecursionError):
@@ -43,8 +45,8 @@ def parse_text(text: str) -> Any:
 
 def _parse_python(source: str, otherwise: str) -> Any:
     if not any(map(source.__contains__, _UNLIKE_JSON)):  # only its quotes differ, and JSON is far quicker
-        with suppress(ValueError):
-            return parse_usual(source.replace("'", '"').encode())
+        with suppress(*UNUSUAL):
+            return parse_usual(source.replace("'", '"'))
     import ast
 
     def value(node: ast.expr) -> Any:
@@ -66,16 +68,11 @@ def _parse_python(source: str, otherwise: str) -> Any:
         return otherwise
 
 
-def parse_usual(data: bytes) -> Any:
-    """The value that `json` gives, in half the time. It refuses half an emoji, and deep nesting."""
-    return jiter.from_json(data, cache_mode="keys")
-
-
 def load_json(text: str) -> Any:
-    """jiter is quicker, and `json` reads or explains what it refuses."""
+    """msgspec is quicker, and `json` reads or explains what it refuses."""
     try:
-        return parse_usual(text.encode())
-    except ValueError:
+        return parse_usual(text)
+    except UNUSUAL:
         return json.loads(text)
 
 

@@ -4,9 +4,10 @@ from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from tracelint.core.predicates import Predicate
 from tracelint.core.run import Call, Run, Said
-from tracelint.support.classes import dataclass
 from tracelint.support.documents import Node
 from tracelint.support.safe_text import shorten
 
@@ -45,8 +46,7 @@ def events_of(run: Run) -> list[Event]:
     return [event for _, event in sorted(timed, key=lambda pair: (pair[0], pair[1].is_result))]
 
 
-@dataclass(frozen=True, slots=True)
-class Choice:
+class Choice(Struct, frozen=True):
     """One kind of step, such as `{failed: charge_card, args: ...}`."""
 
     kind: str
@@ -84,8 +84,7 @@ class Choice:
         return f"{noun} {shorten(tools, 100)}" + (f" with matching {' and '.join(parts)}" if parts else "")
 
 
-@dataclass(frozen=True, slots=True)
-class Selector:
+class Selector(Struct, frozen=True):
     """Selects what any of its choices does. With none, it selects nothing."""
 
     choices: tuple[Choice, ...]

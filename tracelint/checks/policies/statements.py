@@ -3,12 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from msgspec import Struct
+
 from tracelint.checks import Gap, Problem
 from tracelint.checks.policies.history import NEVER, History, Mark, Thing, thing_of
 from tracelint.checks.policies.selectors import ROLES, Event, Selector, all_of, any_of, events_of, negate
 from tracelint.core.findings import Evidence
 from tracelint.core.run import Call, Run
-from tracelint.support.classes import dataclass
 from tracelint.support.documents import Node
 from tracelint.support.safe_text import as_text, shorten
 
@@ -20,8 +21,7 @@ _CLAUSES = {
 _MOST_EVIDENCE = 3
 
 
-@dataclass(frozen=True, slots=True)
-class Forbid:
+class Forbid(Struct, frozen=True):
     what: Selector
     after: Selector
     unless_after: Selector
@@ -64,8 +64,7 @@ class Forbid:
         return _problem(event, self.same, f"is forbidden{','.join(clauses)}", evidence)
 
 
-@dataclass(frozen=True, slots=True)
-class Count:
+class Count(Struct, frozen=True):
     what: Selector
     least: int
     most: int | None
@@ -127,8 +126,7 @@ class _Tally:
         return self._steps[thing]
 
 
-@dataclass(frozen=True, slots=True)
-class Order:
+class Order(Struct, frozen=True):
     """`sequence`: each stage may happen only once the one before it has."""
 
     stages: tuple[Selector, ...]
@@ -158,8 +156,7 @@ class Order:
 Statement = Forbid | Count | Order
 
 
-@dataclass(frozen=True, slots=True)
-class Policy:
+class Policy(Struct, frozen=True):
     """A check made of statements."""
 
     statements: tuple[Statement, ...]

@@ -7,7 +7,7 @@ from tracelint.readers.base import Format, Runs, fields, text_or_empty
 from tracelint.readers.messages import add_messages
 from tracelint.readers.messages.openai import Chat
 from tracelint.readers.records import Record
-from tracelint.support.values import parse_usual
+from tracelint.support.values import UNUSUAL, parse_usual
 
 _NOTES = ("summary", "file-history-snapshot", "control_request", "control_response", "keep_alive")
 # Other agents borrow these events, and put their calls on lines of their own.
@@ -40,7 +40,7 @@ class _Session:
     def __init__(self, run_id: str, record: Record) -> None:
         self.run_id = run_id
         self.chat = Chat(record)
-        self._batches: dict[str, int | None] = {}
+        self.batches: dict[str, int | None] = {}
         self._calls: set[tuple[str, str]] = set()
 
     def add(self, entry: dict[str, Any], record: Record, agent: str | None) -> None:
@@ -65,7 +65,7 @@ class _Session:
                 if step.call_id and (response, step.call_id) in self._calls:
                     continue
                 self._calls.add((response, step.call_id))
-                step.batch = self._batches.setdefault(response, step.batch)
+                step.batch = self.batches.setdefault(response, step.batch)
             steps.append(step)
 
 
@@ -80,7 +80,7 @@ def is_only_work(line: bytes) -> bool:
     """Whether a line is plainly the model's or a tool's, and so gives no user's or system's message."""
     try:
         entry = fields(parse_usual(line))
-    except ValueError:
+    except UNUSUAL:
         return False
     kind, message = entry.get("type"), fields(entry.get("message"))
     if "parentUuid" not in entry:

@@ -1,6 +1,7 @@
 """What all lists of messages share: the envelope around them, and one reader for their dialects."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from tracelint.core.payloads import decode
@@ -14,6 +15,7 @@ from tracelint.readers.messages.openai import Chat, Dialect
 from tracelint.readers.messages.parts import PARTS
 from tracelint.readers.messages.pydantic_ai import PYDANTIC_AI
 from tracelint.readers.messages.responses import RESPONSES
+from tracelint.readers.messages.usual import add_usual, left_unread, parse_run
 from tracelint.readers.records import Record
 from tracelint.support.safe_text import as_text
 
@@ -133,7 +135,7 @@ def _messages_in(value: Any) -> list[Any]:
 def add_messages(chat: Chat, messages: list[Any], record: Record) -> bool:
     """Whether all were usual ones, whose types are checked as they are read."""
     usual = True
-    for message in messages if record.lines else chat.add_usual(messages, record.line):
+    for message in messages if record.lines else left_unread(chat, messages, record.line):
         usual = False
         if dialect := _owner(message):
             dialect.add(chat, message, record.within(message))
@@ -194,6 +196,17 @@ def _read(records: list[Record]) -> Iterator[Trace]:
     usual = add_messages(chat, _messages_in(run or first.value), first)
     trace = chat.finish(_run_id(run), run.get("final"))
     yield trace if usual else require_sound(trace)
+
+
+def usual_run(data: bytes, path: str, line: int) -> Trace | None:
+    """What `_read` would give, if the line is a run with calls and nothing unusual in it."""
+    with suppress(Exception):  # the full reader meets it too, and explains it
+        run, chat = parse_run(data), Chat(Record(None, path, line))
+        if run.tools is not None:
+            declare_tools(chat, {"tools": run.tools})
+        if next(add_usual(chat, run.messages, line), None) is None and chat.batches:
+            return chat.finish(run.id if run.run_id is None else run.run_id, run.final)
+    return None
 
 
 def _run_id(run: dict[str, Any]) -> Any:

@@ -1,18 +1,18 @@
 """OpenAI chat messages, with the tau-bench, tau2 and AgentDojo dialects."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from itertools import takewhile
 from typing import Any
+
+from msgspec import Struct
 
 from tracelint.core.payloads import decode
 from tracelint.core.trace import Message, ToolCall, ToolResult
 from tracelint.readers.base import TraceBuilder, as_list, make_call, make_result, parsed, text_or_empty
 from tracelint.readers.messages import tags
 from tracelint.readers.records import Record
-from tracelint.support.classes import dataclass
 from tracelint.support.errors import InputError, unknown
-from tracelint.support.values import parse_usual
 
 _AS_TEXT = "a message is text, not an object; save the SDK's messages with model_dump(), not str()"
 _ROLES = {
@@ -24,8 +24,6 @@ _ROLES = {
         ("tool", "function", "observation", "ipython", "tool_response", "function_response"), "tool"
     ),
 }
-_SPEAKERS = ("user", "assistant", "system")
-_RESULT_KEYS = frozenset({"role", "content", "tool_call_id", "name"})
 _READ_KEYS = frozenset({"role", "content", "tool_calls", "function_call"})
 _CALL_WORDS = re.compile(r"(?:tool|function)[_-]?(?:call|use|invocation|result|response|return)|^tool-", re.I)
 _BLOCK_LISTS = ("items", "blocks", "contents")
@@ -38,8 +36,7 @@ _TEXT_BLOCKS = ("text", "input_text", "output_text", "refusal")
 Part = ToolCall | ToolResult | str | dict[str, Any] | None  # a dict is a block of text, an image or the like
 
 
-@dataclass(frozen=True, slots=True)
-class Dialect:
+class Dialect(Struct, frozen=True):
     """Another API's messages: `add` reads those for which `owns` holds into the same `Chat`."""
 
     name: str
@@ -53,39 +50,6 @@ def _unread(record: Record, part: Any, what: str) -> InputError:
 
 
 class Chat(TraceBuilder):
-    def add_usual(self, messages: list[Any], line: int | None) -> Iterator[Any]:
-        """Reads those that are exactly as the API writes them, and yields each other one in its turn."""
-        steps = self.steps
-        step: Message | ToolResult
-        for message in messages:
-            try:
-                role, content = message["role"], message["content"]
-            except (KeyError, TypeError):
-                yield message
-                continue
-            if role == "tool":
-                call_id, name = message.get("tool_call_id"), message.get("name", "")
-                usual = type(content) is type(call_id) is type(name) is str and _RESULT_KEYS.issuperset(
-                    message
-                )
-                if not (usual and call_id and steps and type(steps[-1]) is not Message):
-                    yield message
-                    continue
-                step = ToolResult(call_id, content, "unknown", None, None, name or None)
-            elif not (content is None or (type(content) is str and "<" not in content)):
-                yield message
-                continue
-            elif len(message) == 2 and role in _SPEAKERS and content is not None:
-                step = Message(role, content)
-            else:
-                if role == "assistant" and len(message) == 3 and (calls := _usual_calls(message, line)):
-                    self.respond(content or "", calls, line)
-                else:
-                    yield message
-                continue
-            step.line = line  # a keyword would slow the constructor by half
-            steps.append(step)
-
     def add(self, message: Any, record: Record) -> None:
         if not isinstance(message, dict) or not isinstance(message.get("role"), str):
             _refuse_calls(message, record)
@@ -180,7 +144,7 @@ class Chat(TraceBuilder):
     def _add_result(self, message: dict[str, Any], record: Record) -> None:
         call_id, line = message.get("tool_call_id", message.get("id")), record.line_of(message)
         self.run_tagged_calls(record)
-        if not (call_id or self._batches):
+        if not (call_id or self.batches):
             raise _unread(record, message, "a tool message follows no `tool_calls`")
         content, error, name = message.get("content"), message.get("error"), message.get("name")
         if not call_id and isinstance(content, str) and content.lstrip().startswith(tags.RESPONSE):
@@ -213,23 +177,6 @@ class Chat(TraceBuilder):
         calls = sum(1 for _ in takewhile(lambda step: isinstance(step, ToolCall), reversed(self.steps)))
         answers = decode(content).value if calls > 1 else None
         return answers if isinstance(answers, list) and len(answers) == calls else []
-
-
-def _usual_calls(message: dict[str, Any], line: int | None) -> list[ToolCall]:
-    calls = []
-    try:
-        for call in message["tool_calls"]:
-            function, call_id = call["function"], call["id"]
-            name, written = function["name"], function["arguments"]
-            if not (type(name) is type(call_id) is type(written) is str and name) or "requestor" in call:
-                return []
-            if type(args := parse_usual(written.encode())) is not dict:
-                return []
-            calls.append(made := ToolCall(call_id, name, args))
-            made.line = line
-    except (KeyError, TypeError, ValueError):
-        return []
-    return calls
 
 
 def _listed_calls(text: str, record: Record) -> list[ToolCall]:
