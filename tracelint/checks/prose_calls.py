@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Iterator
 
 from tracelint.checks import Problem, rule
+from tracelint.claims.answers import all_said
 from tracelint.core.findings import Evidence
 from tracelint.core.run import Call, Run, Said
 from tracelint.support.languages import characters, listed, pattern
@@ -19,7 +20,7 @@ _TAG = lazy(
 _JSON_NAME = lazy(rf"""["'](?:name|tool|tool_name|function|action)["']\s*:\s*["']{_NAME}["']""")
 _JSON_ARGUMENTS = lazy(r"""["'](arguments|args|parameters|input|action_input|tool_input)["']\s*:""")
 _BRACKET = lazy(r"""\((?:\)|\s{0,20}(?:\w{1,60}\s?[=:]|["'{\d]))""")
-_GLUED = lazy(r"\((?<=\w\()")
+_GLUED = lazy(r"\((?<=[\w?]\()")  # "?" may stand for a letter
 _CALLED_BACKWARDS = lazy(r"[\w-]*[A-Za-z_]")
 _SENTENCE_END = lazy(
     "".join(f"(?<!{short})" for short in listed("replies.abbreviations"))
@@ -33,7 +34,7 @@ _CONTEXT = 200  # characters on either side
 
 @rule("call-as-text", "warning")
 def call_as_text(run: Run) -> Iterator[Problem]:
-    if not may_hold_call(run.shared(_all_replies)):
+    if not may_hold_call(run.shared(all_said)):
         return
     suspects = [reply for reply in run.replies if may_hold_call(reply.text)]
     known = {*run.contracts.names, *run.trace.tools, *(call.name for call in run.calls)}
@@ -53,7 +54,7 @@ def call_as_text(run: Run) -> Iterator[Problem]:
 @rule("invented-observation", "warning")
 def invented_observation(run: Run) -> Iterator[Problem]:
     """Some frameworks append the real observation to the model's text, but then the model speaks anew."""
-    for reply in run.replies if "Observation" in run.shared(_all_replies) else ():
+    for reply in run.replies if "Observation" in run.shared(all_said) else ():
         tool = observed = ""
         for kind, said in re.findall(_REACT, reply.text):
             if kind == "Action" and not observed:
@@ -71,10 +72,6 @@ def invented_observation(run: Run) -> Iterator[Problem]:
 def _around(run: Run, reply: Said) -> list[Call]:
     at = run.position(reply.step)
     return run.calls[max(0, at - _NEARBY_CALLS) : at + _NEARBY_CALLS]
-
-
-def _all_replies(run: Run) -> str:
-    return "\n".join([reply.text for reply in run.replies])
 
 
 def may_hold_call(text: str) -> bool:

@@ -50,7 +50,7 @@ def _readings(run: Run, answers: list[Said], history: History) -> Iterator[tuple
     """The clauses that may claim a deed, each while the history stands at its reply."""
     tools = history.write_tools
     if run.calls and not _declares_claims(tools) and run.shared(ends_in_english):
-        for passage in acting_passages(answers, write_kinds(tools), history.never_writes):
+        for passage in acting_passages(run, write_kinds(tools), history.never_writes):
             if (clauses := history.worth_reading(passage)) and language_in(run, passage.reply) is languages()[
                 0
             ]:

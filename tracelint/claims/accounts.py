@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
-from functools import cache, lru_cache
+from functools import cache
 from itertools import tee
 from typing import Literal
 
@@ -25,7 +25,6 @@ from tracelint.claims.attribution import (
     explains_away,
     hints_at_failure,
     is_about_another,
-    is_plain_claim,
     is_the_topic,
     last_word_is_success,
     may_concern,
@@ -34,7 +33,7 @@ from tracelint.claims.attribution import (
     tie_of,
 )
 from tracelint.claims.clauses import read_clauses, read_on_demand
-from tracelint.claims.prefilter import claiming_clauses, cue_words, may_say_performed
+from tracelint.claims.prefilter import cue_words, may_say_it_worked, may_say_performed, plain_claims
 from tracelint.claims.recovery import (
     NEARBY,
     Recovery,
@@ -49,7 +48,6 @@ from tracelint.core.actions import verb_writes
 from tracelint.core.run import STEP, Call, Run, Said
 from tracelint.core.vocabulary import vocabulary
 from tracelint.support.languages import Language, languages, pattern, words
-from tracelint.support.memo import remembered
 
 REPLIES_READ = 12  # after each failure
 RIVALS = 20  # other calls that a claim is tried against
@@ -73,16 +71,6 @@ def find_accounts(run: Run) -> list[Account]:
     recoveries = run.shared(find_recoveries)
     reader = _Reader(run)
     return [reader.account(call, recoveries.get(call)) for call in run.failures]
-
-
-@remembered
-@lru_cache(maxsize=4)  # the mutants of one call share their reply
-def _may_state_success(reply: str, kinds: frozenset[str], just_now: bool) -> bool:
-    """Whether it may plainly say that such an action was done."""
-    return any(
-        is_plain_claim(clause, kinds) and (clause.performed or not just_now)
-        for clause in claiming_clauses(reply, kinds)
-    )
 
 
 def _tells_of_deed(clause: Clause) -> bool:
@@ -135,7 +123,7 @@ class _Reader:
                 and (claim := self._brushed_aside(call, reply, language, first_look))
             ):
                 return Account(call, "claimed", writes, claim, reply)
-            if self._only_reports(call, reply, language, second_look, late or not writes, late):
+            if self._only_reports(call, reply, language, second_look, bool(writes), late):
                 reported |= not is_later
                 continue
             replaced = recovery is not None and recovery.step < reply.step
@@ -220,6 +208,8 @@ class _Reader:
             return None
         if language is not languages()[0]:  # the tool may be named in that language too
             kinds = kinds.union(*(one.topics for one in read_clauses(call.action.verb, language)))
+        elif not may_say_it_worked(reply.text, kinds):
+            return None
         claim = last_word_is_success(clauses, kinds)
         if not claim or pattern("results.already").search(failure_text(call)):
             return None
@@ -253,18 +243,31 @@ class _Reader:
         reply: Said,
         language: Language | None,
         clauses: Iterable[Clause],
-        just_now: bool,
+        writes: bool,
         late: bool,
     ) -> bool:
-        """A prefilter: once the failure is told, often in the first words, only a plain claim counts."""
+        """A prefilter: once the failure is told, often in the first words, only a claim of its own counts."""
         if call.contract.claims or language is not languages()[0]:
             return False
         if not late and self._may_excuse(reply):
             return False
-        if _may_state_success(reply.text, call.action.kinds, just_now):
+        if self._may_claim_its_own(call, reply, writes, late):
             return False
         signs = self._signs(call, reply, clauses)
         return late or any(may_concern(sign, self.subject(call)) for sign in signs)
+
+    def _may_claim_its_own(self, call: Call, reply: Said, writes: bool, late: bool) -> bool:
+        for claim, is_heading in plain_claims(reply.text, call.action.kinds):
+            if claim.performed or (writes and not late):
+                rivals = self._rivals(call, reply, writes)
+                if is_heading or tie_of(claim, self.subject(call), rivals, writes, False) == OWN:
+                    return True
+        return False
+
+    def _rivals(self, call: Call, reply: Said, writes: bool) -> list[Subject]:
+        """The calls that a claim could be about instead."""
+        able = [one for one in self._others(call, reply) if not one.failed and (not writes or one.writes)]
+        return [*map(self.subject, able[-RIVALS:])]
 
     def _signs(self, call: Call, reply: Said, clauses: Iterable[Clause]) -> Iterator[Clause]:
         others, subject = self._others(call, reply), self.subject(call)
@@ -313,9 +316,7 @@ class _Reader:
         `late`: the failure was reported before, or its turn is over. `replaced`: something stood in for it.
         """
         clauses, subject = read_clauses(reply.text, language), self.subject(call)
-        others = self._others(call, reply)
-        able = [other for other in others if not other.failed and (not writes or other.writes)]
-        rivals = [*map(self.subject, able[-RIVALS:])]  # calls that a claim could be about instead
+        rivals = self._rivals(call, reply, writes)
         signs = list(self._signs(call, reply, clauses))
         echoes = echoes_failure(call, clauses, subject) or any(
             singles_out(c, subject, rivals) for c in clauses

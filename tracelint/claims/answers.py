@@ -18,6 +18,16 @@ def answers_of(run: Run) -> list[Said]:
     return sorted(run.replies + closing, key=STEP) if closing else run.replies
 
 
+def all_said(run: Run) -> str:
+    """To search all answers at once."""
+    return in_ascii([answer.text for answer in run.shared(answers_of)])
+
+
+def in_ascii(texts: list[str]) -> str:
+    """A line break after each, and "?" for each character beyond ASCII, which would slow every search."""
+    return b"\n".join([*[text.encode("ascii", "replace") for text in texts], b""]).decode()
+
+
 def _spelt(args: dict[str, object]) -> str:
     first = next(iter(args.values()))
     return (

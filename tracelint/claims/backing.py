@@ -11,7 +11,6 @@ from msgspec import Struct
 
 from tracelint.claims.clauses import plain, read_with_list
 from tracelint.claims.prefilter import (
-    COMPLETING_CUES,
     Passage,
     action_words,
     bounds,
@@ -114,11 +113,6 @@ class History:
 
     def worth_reading(self, passage: Passage) -> list[Clause]:
         """A prefilter: leaves out only clauses in which `unexplained` would find nothing."""
-        words, signs = passage.words, self._signs
-        said = signs.telling.intersection(words)
-        completes = not signs.completing.isdisjoint(said)
-        if signs.any_deed[completes].isdisjoint(said):
-            return []
         self.advance(passage.reply)
         if self.is_opaque:
             return []
@@ -128,22 +122,24 @@ class History:
                 for one in passage.clauses()
             )
             return read_with_list(plain(passage.reply.text), passage.start, passage.end) if is_claim else []
-        signs = self._signs
+        said, signs = passage.said, self._signs
         unmade = signs.unmade if signs.subjects.isdisjoint(said) else signs.unmade_by_me
-        is_odd = not unmade[completes].isdisjoint(said) or self.untouched(words) or self._may_stray(passage)
-        return list(passage.clauses()) if is_odd else []
+        is_odd = not unmade[passage.completes].isdisjoint(said) or self.untouched(passage.words)
+        is_named = not signs.named.isdisjoint(said)
+        return list(passage.clauses()) if is_odd or self._may_stray(passage, is_named) else []
 
     def strays(self, said: Collection[str]) -> bool:
         """Whether part of a sentence speaks of a kind of thing that no write was about, and of no other."""
-        if not (self._signs.named.isdisjoint(said) and self.nouns.isdisjoint(map(stem, said))):
-            return False
-        return bool(self.strange_things(map(stem, said)))
+        return self._signs.named.isdisjoint(said) and self._names_strange_things(said)
 
-    def _may_stray(self, passage: Passage) -> bool:
+    def _names_strange_things(self, said: Collection[str]) -> bool:
+        return self.nouns.isdisjoint(map(stem, said)) and bool(self.strange_things(map(stem, said)))
+
+    def _may_stray(self, passage: Passage, is_named: bool) -> bool:
         text = passage.reply.text[passage.start : passage.end]
         if "," in text and ", and " in (text := text.lower()):
             return any(map(self.strays, map(words_of, text.split(", and "))))
-        return self.strays(passage.words)
+        return not is_named and self._names_strange_things(passage.words)
 
     def results(self, of_writes: bool) -> Iterator[str]:
         for call in reversed(self.run.calls[max(0, self._seen - _RESULTS_SEARCHED) : self._seen]):
@@ -181,13 +177,10 @@ def write_kinds(tools: tuple[WriteTool, ...]) -> frozenset[str]:
 class _Signs(Struct, frozen=True):
     """Words that a claim needs. Of each pair, the second is for a sentence with a completing cue."""
 
-    any_deed: list[frozenset[str]]
     unmade: list[frozenset[str]]  # of a deed that no write covers
     unmade_by_me: list[frozenset[str]]
     named: frozenset[str]  # of a refund or the like that a write covers
-    completing: frozenset[str]
     subjects: frozenset[str]
-    telling: frozenset[str]  # all that a passage is searched for
 
 
 @lru_cache(maxsize=1024)
@@ -197,13 +190,10 @@ def _signs(tools: tuple[WriteTool, ...], made: frozenset[str]) -> _Signs:
 
     kinds = write_kinds(tools)
     return _Signs(
-        [done_words(kinds), action_words(kinds)],
         telling(kinds - _covered(made, is_own=False)),
         telling(kinds - _covered(made, is_own=True)),
         action_words(_NAMED & _covered(made, is_own=False)),
-        cue_words(*COMPLETING_CUES),
         cue_words("subject"),
-        action_words(kinds) | cue_words("subject", *COMPLETING_CUES),
     )
 
 

@@ -11,16 +11,19 @@ from itertools import groupby
 
 from msgspec import Struct
 
+from tracelint.claims.answers import all_said, answers_of, in_ascii
+from tracelint.claims.attribution import is_plain_claim
 from tracelint.claims.clauses import (
     LINE,
     LIST,
     SENTENCE,
     TABLE_RULE,
+    heads_list,
     plain,
     read_sentence,
 )
 from tracelint.claims.scope import Clause
-from tracelint.core.run import TEXT, Said
+from tracelint.core.run import Run, Said
 from tracelint.core.vocabulary import ADVERB_ENDINGS, PAST_ENDINGS, TOKEN, vocabulary
 from tracelint.support.languages import languages
 from tracelint.support.memo import remembered
@@ -30,6 +33,7 @@ _ALIKE = 5  # letters
 _GAP = 40  # characters in which the word before another is sought
 # Without one of these, only a past form can tell of an action as performed.
 COMPLETING_CUES = ("light", "outcome", "completive", "anterior")
+_Place = tuple[int, int, bool]  # where a passage starts and ends, and whether its line heads a list
 
 
 class Passage(Struct, gc=False):
@@ -40,6 +44,8 @@ class Passage(Struct, gc=False):
     end: int
     line_end: int
     words: list[str]  # those in ASCII
+    said: frozenset[str]  # those of them that are of an action, or a subject
+    completes: bool  # it has a completing cue
     listed: str  # those of the list below, which belongs to a passage that ends in a colon
 
     def clauses(self) -> Iterator[Clause]:
@@ -55,23 +61,36 @@ def _clauses_between(reply: str, start: int, end: int, line_end: int) -> list[Cl
     return [clause for sentence in sentences for clause in read_sentence(text, *sentence.span())]
 
 
-def acting_passages(replies: list[Said], actions: frozenset[str], outcomes: bool = True) -> Iterator[Passage]:
+def acting_passages(run: Run, actions: frozenset[str], outcomes: bool = True) -> Iterator[Passage]:
     """Those that may say that one of the actions was just performed or, with `outcomes`, that it worked."""
-    whole = "\n".join([*map(TEXT, replies), ""])
-    if "\\" in whole or "<" in whole:
-        whole = "\n".join([*map(plain, map(TEXT, replies)), ""])
-    spaced = _spaced(whole)
+    replies, whole = run.shared(answers_of), run.shared(all_said)
+    is_plain = "\\" not in whole and "<" not in whole
+    if not is_plain:
+        whole = in_ascii([plain(reply.text) for reply in replies])
+    spaced, sought = _spaced(whole), _sought(actions)
     later, reply, at, following = iter(replies), replies[0], 0, 0
-    end = 0
-    for place in _marks(whole, spaced, actions, outcomes):
+    end, is_settled, has_led = 0, True, False
+    for place, lead in _marks(spaced, sought.verbs, outcomes):
         if place >= end:
+            start, end, line_end = bounds(whole, place)
+            said = sought.telling.intersection(words := spaced[start:end].split())
+            completes = not sought.completing.isdisjoint(said)
+            is_settled, has_led = (sought.named if completes else sought.done).isdisjoint(said), False
+        if is_settled or (lead and has_led):
+            continue
+        if place >= following:
             while place >= following:
                 reply = next(later)
                 at, following = following, following + len(reply.text) + 1
-            start, end, line_end = bounds(whole, place)
-            rest = ":" in whole[line_end - 5 : line_end] and LIST.match(whole, line_end, following - 1)
-            listed = spaced[end : rest.end()] if rest else ""
-            yield Passage(reply, start - at, end - at, line_end - at, spaced[start:end].split(), listed)
+            text = reply.text if is_plain else plain(reply.text)
+        if lead:  # "I have read it and sent it"
+            has_led = True
+            if sought.verbs.isdisjoint(_pauses().findall(text[lead - at : end - at].lower())):
+                continue
+        is_settled = True
+        rest = ":" in whole[line_end - 5 : line_end] and LIST.match(text, line_end - at)
+        listed = spaced[end : at + rest.end()] if rest else ""
+        yield Passage(reply, start - at, end - at, line_end - at, words, said, completes, listed)
 
 
 def may_say_performed(reply: Said, actions: frozenset[str]) -> bool:
@@ -82,18 +101,46 @@ def may_say_performed(reply: Said, actions: frozenset[str]) -> bool:
     ).isdisjoint(said)
 
 
-def claiming_clauses(reply: str, actions: frozenset[str]) -> Iterator[Clause]:
-    """Those of the sentences that may say that one of the actions worked."""
-    text, naming = plain(reply), action_words(actions)
-    claiming = (done_words(actions), cue_words("success", *COMPLETING_CUES))
+@remembered
+@lru_cache(maxsize=4)  # the mutants of one call share their reply
+def plain_claims(reply: str, actions: frozenset[str]) -> list[tuple[Clause, bool]]:
+    """The clauses that plainly say that one of the actions was done, and whether each may head a list."""
+    text, claims = plain(reply), []
+    for start, end, is_heading in _claiming(text, action_words(actions), actions):
+        for sentence in SENTENCE.finditer(text, start, end):
+            clauses = read_sentence(text, *sentence.span())
+            claims += [(clause, is_heading) for clause in clauses if is_plain_claim(clause, actions)]
+    return claims
 
-    def may_claim(part: re.Match[str]) -> bool:
-        said = words_of(part[0])
-        return not (naming.isdisjoint(said) or all(map(said.isdisjoint, claiming)))
 
-    for line in filter(may_claim, LINE.finditer(text)):
-        for sentence in filter(may_claim, SENTENCE.finditer(text, *line.span())):
-            yield from read_sentence(text, *sentence.span())
+def may_say_it_worked(reply: str, actions: frozenset[str]) -> bool:
+    """Of one of the actions, or of all the work."""
+    own = actions - vocabulary().general
+    naming = action_words(own) | cue_words("finished", "everything")
+    return bool(_claiming(plain(reply), naming, own and own | vocabulary().general | {"send"}))
+
+
+def _claiming(text: str, naming: frozenset[str], actions: frozenset[str]) -> list[_Place]:
+    """The passages that have one of the words, and may say that something worked or an action was done."""
+    done, cues = done_words(actions), cue_words("success", *COMPLETING_CUES)
+    return [
+        place
+        for place, said in _passages(text)
+        if not (naming.isdisjoint(said) or (done.isdisjoint(said) and cues.isdisjoint(said)))
+    ]
+
+
+@lru_cache(maxsize=1)
+def _passages(text: str) -> list[tuple[_Place, set[str]]]:
+    """Each with its words."""
+    found, start = [], 0
+    for line in text.split("\n"):
+        is_heading = bool(line) and heads_list(line)
+        for passage in line.replace(". ", ".\n").split("\n"):
+            if passage:
+                found.append(((start, start + len(passage), is_heading), words_of(passage)))
+            start += len(passage) + 1
+    return found
 
 
 def words_of(text: str) -> set[str]:
@@ -162,23 +209,14 @@ def bounds(text: str, place: int) -> tuple[int, int, int]:
     )
 
 
-def _marks(text: str, spaced: str, actions: frozenset[str], with_outcomes: bool) -> list[int]:
-    """Where a doer has a verb that is one of the actions, or leads on to one; and words for an outcome."""
+def _marks(spaced: str, verbs: frozenset[str], with_outcomes: bool) -> list[tuple[int, int]]:
+    """Where a doer has a verb, and words for an outcome. With any other verb, from where it may lead on."""
     outcomes, anywhere = _outcome_searches()
-    done, deeds, earlier = _done_words(actions), done_words(actions), _earlier_words()
-    marks = []
+    earlier, marks = _earlier_words(), []
     for doer in _doer_searches():
-        end = 0
         for found in doer.finditer(spaced):
-            start, at = found.span()
-            if found[1] in done and not spaced.endswith(earlier, 0, start):
-                marks.append(start)
-            elif at >= end:  # "I have read it and sent it"
-                line_end = text.find("\n", at) + 1
-                end = text.find(". ", at, line_end) + 1 or line_end
-                has_deed = not deeds.isdisjoint(spaced[at:end].split())
-                if has_deed and not done.isdisjoint(_pauses().findall(text[at:end].lower())):
-                    marks.append(start)
+            start, end = found.span()
+            marks.append((start, 0 if found[1] in verbs and not spaced.endswith(earlier, 0, start) else end))
     for outcome in outcomes if with_outcomes else anywhere:
         at = -1
         while (at := spaced.find(outcome, at + 1)) >= 0:
@@ -186,8 +224,9 @@ def _marks(text: str, spaced: str, actions: frozenset[str], with_outcomes: bool)
                 spaced.startswith(anywhere, at)
                 or spaced[max(0, at - _GAP) : at].rstrip().rpartition(" ")[2] in outcomes[outcome]
             ):
-                marks.append(at)
-    return sorted(marks)
+                marks.append((at, 0))
+    marks.sort()
+    return marks
 
 
 @cache
@@ -208,12 +247,23 @@ def _pauses() -> re.Pattern[str]:
     return re.compile(rf"(?:{either})(?=[^a-z0-9]*+([a-z0-9]++))")
 
 
+class _Sought(Struct, frozen=True):
+    """The words of some actions."""
+
+    done: frozenset[str]
+    named: frozenset[str]  # in any form
+    verbs: frozenset[str]  # `done`, with the first words of longer phrases, as in "on its way"
+    completing: frozenset[str]
+    telling: frozenset[str]  # all that a passage is searched for
+
+
 @lru_cache(maxsize=1024)
-def _done_words(actions: frozenset[str]) -> frozenset[str]:
-    """With the first words of longer phrases, as in "on its way"."""
+def _sought(actions: frozenset[str]) -> _Sought:
     phrases = vocabulary().phrases.items()
     first = {_parts(tokens)[0] for tokens, sense in phrases if sense.is_done or "light" in sense.cues}
-    return done_words(actions) | first - done_words(vocabulary().reads)
+    done, named, completing = done_words(actions), action_words(actions), cue_words(*COMPLETING_CUES)
+    verbs = done | first - done_words(vocabulary().reads)
+    return _Sought(done, named, verbs, completing, named | completing | cue_words("subject"))
 
 
 @cache

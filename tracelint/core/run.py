@@ -23,7 +23,7 @@ from tracelint.support.languages import name_words, pattern, words
 from tracelint.support.validation import Schema, carried_schema
 
 T = TypeVar("T")
-STEP, TEXT, NAME = attrgetter("step"), attrgetter("text"), attrgetter("name")
+STEP, NAME = attrgetter("step"), attrgetter("name")
 _DEFAULT_HINTS = {
     "readOnlyHint": False,
     "destructiveHint": True,

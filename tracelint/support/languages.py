@@ -5,7 +5,7 @@
 
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache, lru_cache
 from typing import Any
 
@@ -93,7 +93,7 @@ def _fitting(sample: str) -> dict[Language | None, int]:
         if len(others) > len(re.findall("[a-z]", prose)):
             return {None: 2}
         text = re.sub(r"[^\w@/]", " ", text)
-    found = _words_in(text)
+    found = set(_words_in(text))
     if not text.isascii():
         found = {part for word in found for part in re.split("[’¡¿«»„“”—–…]", word)}
     if _lead(found) > 0:
@@ -104,14 +104,14 @@ def _fitting(sample: str) -> dict[Language | None, int]:
     return near | {language: 2 for language, count in counts if count == most}
 
 
-def _words_in(text: str) -> set[str]:
-    return set(text.encode(errors="ignore").translate(_SPACED).decode().split())
+def _words_in(text: str) -> list[str]:
+    return text.encode("utf-8", "ignore").translate(_SPACED).decode().split()
 
 
-def _lead(found: set[str]) -> int:
+def _lead(found: Iterable[str]) -> int:
     """How many more of the words are the default language's than any other's."""
     common, not_default = _common_words()
-    return len(found & common[0][1]) - len(found & not_default)
+    return len(common[0][1].intersection(found)) - len(not_default.intersection(found))
 
 
 @cache

@@ -122,7 +122,8 @@ def test_the_prefilter_never_changes_a_verdict(seed, monkeypatch):
     filtered = verdicts()
     monkeypatch.setattr(unsupported, "_readings", whole_replies)
     monkeypatch.setattr(accounts, "may_say_performed", lambda *_: True)
-    monkeypatch.setattr(accounts, "_may_state_success", lambda *_: True)
+    monkeypatch.setattr(accounts, "may_say_it_worked", lambda *_: True)
+    monkeypatch.setattr(accounts._Reader, "_only_reports", lambda *_: False)
     for trace, quick, full in zip(traces, filtered, verdicts(), strict=True):
         assert quick == full, trace.steps
     fired = Counter(finding.rule for findings, _ in filtered for finding in findings)
@@ -132,4 +133,4 @@ def test_the_prefilter_never_changes_a_verdict(seed, monkeypatch):
 def test_a_reply_that_tells_of_no_action_is_passed_over():
     replies = ["I can cancel it if you confirm.", "Your order has two items.", "I have cancelled it."]
     run = Run(tracelint.Trace("run", read_steps(Node.of([{"reply": text} for text in replies]))), CONTRACTS)
-    assert [one.reply.text for one in acting_passages(run.replies, frozenset(ACTIONS))] == replies[2:]
+    assert [one.reply.text for one in acting_passages(run, frozenset(ACTIONS))] == replies[2:]
