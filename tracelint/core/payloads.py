@@ -4,6 +4,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from tracelint.support.hints import is_loaded, may_hold
 from tracelint.support.safe_text import as_text
 from tracelint.support.values import load_json, parse_text
 
@@ -35,11 +36,8 @@ class Payload(Struct):
 
 def decode(content: Any) -> Payload:
     """Unwraps JSON in a string, a Python literal, text blocks, and MCP and LangChain envelopes."""
-    if isinstance(content, str) and content[:1] == "{" and "rror" not in content and "ontent" not in content:
-        # A text block has few keys, and so has a JSON-RPC answer: one of them stands at an end.
-        edges = content[:60] + content[-60:]
-        if "text" not in edges and "jsonrpc" not in edges:
-            return Payload(_UNPARSED, False, content, True)
+    if isinstance(content, str) and content[:1] == "{" and _is_plain_object(content):
+        return Payload(_UNPARSED, False, content, True)
     payload = Payload(content)
     for _ in range(_MAX_WRAPPINGS):
         value = payload._value
@@ -57,6 +55,14 @@ def decode(content: Any) -> Payload:
         payload._value = inner
         payload.written = value if isinstance(value, str) and not isinstance(inner, str) else None
     return payload
+
+
+def _is_plain_object(text: str) -> bool:
+    if is_loaded() and not may_hold("rror|ontent|text|jsonrpc", text):
+        return True
+    # A text block has few keys, and so has a JSON-RPC answer: one of them stands at an end.
+    edges = text[:60] + text[-60:]
+    return not ("rror" in text or "ontent" in text or "text" in edges or "jsonrpc" in edges)
 
 
 def _is_block(item: Any) -> bool:

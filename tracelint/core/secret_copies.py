@@ -2,13 +2,13 @@
 
 import json
 import re
-import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
 from urllib.parse import quote, unquote
 
 from tracelint.core.trace import Message, Step, ToolCall, Trace
+from tracelint.support.hints import is_loaded
 from tracelint.support.safe_text import REDACTED, as_text, mask_spans
 from tracelint.support.secrets import find_secrets, may_hold_secret, merged
 from tracelint.support.secrets.names import looks_generated
@@ -70,7 +70,7 @@ def _text_of(step: Step) -> str:
 
 def _is_few() -> bool:
     """Searching the first texts in full is quicker than loading the engine of the quick test for them."""
-    return "jsonschema_rs" not in sys.modules and _secrets_in.cache_info().misses < _FEW_TEXTS
+    return not is_loaded() and _secrets_in.cache_info().misses < _FEW_TEXTS
 
 
 @lru_cache(maxsize=128)  # runs share their prompt, and mutants most of their steps

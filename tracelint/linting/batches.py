@@ -12,7 +12,7 @@ from tracelint.linting.engine import Linter
 from tracelint.readers.records import TOO_DEEP
 from tracelint.support.errors import InputError
 
-BATCH_RUNS = 64  # more would push the runs themselves out of the processor's caches
+BATCH_RUNS = 48  # more would push the runs themselves out of the processor's caches
 # These two keep a batch of large runs small.
 _BATCH_TEXT = 4_000_000  # characters of results and requests
 _BATCH_SECONDS = 0.1  # of reading

@@ -1,8 +1,9 @@
 """Finds the secrets in a text, by their own shape or by the name that they stand under."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
 
+from tracelint.support.hints import may_hold
 from tracelint.support.secrets.names import NAME_HINT, may_name_one
 from tracelint.support.secrets.shapes import Span, by_shape, shape_hints
 
@@ -21,19 +22,12 @@ def _in_short(text: str) -> tuple[Span, ...]:
 
 def may_hold_secret(text: str) -> bool:
     """False only where `find_secrets` would find nothing, in a small part of its time."""
-    try:
-        return _hinted()(text)
-    except ValueError:  # half an emoji
-        return True
+    return may_hold(_hints(), text)
 
 
 @cache
-def _hinted() -> Callable[[str], bool]:
-    """The validator's engine seeks all hints in one pass, where `re` tries each at every character."""
-    from jsonschema_rs import RegexOptions, validator_for
-
-    pattern = "(?i)" + "|".join((NAME_HINT, *shape_hints()))
-    return validator_for({"pattern": pattern}, pattern_options=RegexOptions()).is_valid
+def _hints() -> str:
+    return "(?i)" + "|".join((NAME_HINT, *shape_hints()))
 
 
 def merged(spans: Iterable[Span]) -> list[Span]:
