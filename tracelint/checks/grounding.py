@@ -1,7 +1,7 @@
 """Checks on where the values in a call came from."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
@@ -168,13 +168,7 @@ def values_of(run: Run) -> list[Value]:
     copied: set[object] = set()
     for call in run.calls:
         for name, argument in call.args.items():
-            if type(argument) is not str:
-                fields: Iterable[tuple[str, Any]] = leaves(name, argument)
-            elif argument in copied:
-                continue
-            else:
-                fields = ((name, argument),)
-            for key, leaf in fields:
+            for key, leaf in ((name, argument),) if type(argument) is str else leaves(name, argument):
                 if leaf in copied:
                     continue
                 text = (leaf if type(leaf) is str else _written(leaf)).strip().lstrip("#")

@@ -257,12 +257,11 @@ class _Reader:
         return late or any(may_concern(sign, self.subject(call)) for sign in signs)
 
     def _may_claim_its_own(self, call: Call, reply: Said, writes: bool, late: bool) -> bool:
-        for claim, is_heading in plain_claims(reply.text, call.action.kinds):
-            if claim.performed or (writes and not late):
-                rivals = self._rivals(call, reply, writes)
-                if is_heading or tie_of(claim, self.subject(call), rivals, writes, False) == OWN:
-                    return True
-        return False
+        return any(
+            is_heading
+            or tie_of(claim, self.subject(call), self._rivals(call, reply, writes), writes, False) == OWN
+            for claim, is_heading in plain_claims(reply.text, call.action.kinds, late or not writes)
+        )
 
     def _rivals(self, call: Call, reply: Said, writes: bool) -> list[Subject]:
         """The calls that a claim could be about instead."""

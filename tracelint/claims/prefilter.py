@@ -103,13 +103,16 @@ def may_say_performed(reply: Said, actions: frozenset[str]) -> bool:
 
 @remembered
 @lru_cache(maxsize=4)  # the mutants of one call share their reply
-def plain_claims(reply: str, actions: frozenset[str]) -> list[tuple[Clause, bool]]:
+def plain_claims(reply: str, actions: frozenset[str], just_now: bool) -> list[tuple[Clause, bool]]:
     """The clauses that plainly say that one of the actions was done, and whether each may head a list."""
     text, claims = plain(reply), []
-    for start, end, is_heading in _claiming(text, action_words(actions), actions):
+    for (start, end, is_heading), said in _claiming(text, action_words(actions), actions):
+        if just_now and cue_words("doer", *COMPLETING_CUES).isdisjoint(said):
+            continue
         for sentence in SENTENCE.finditer(text, start, end):
             clauses = read_sentence(text, *sentence.span())
-            claims += [(clause, is_heading) for clause in clauses if is_plain_claim(clause, actions)]
+            told = (clause for clause in clauses if clause.performed or not just_now)
+            claims += [(clause, is_heading) for clause in told if is_plain_claim(clause, actions)]
     return claims
 
 
@@ -120,11 +123,11 @@ def may_say_it_worked(reply: str, actions: frozenset[str]) -> bool:
     return bool(_claiming(plain(reply), naming, own and own | vocabulary().general | {"send"}))
 
 
-def _claiming(text: str, naming: frozenset[str], actions: frozenset[str]) -> list[_Place]:
+def _claiming(text: str, naming: frozenset[str], actions: frozenset[str]) -> list[tuple[_Place, set[str]]]:
     """The passages that have one of the words, and may say that something worked or an action was done."""
     done, cues = done_words(actions), cue_words("success", *COMPLETING_CUES)
     return [
-        place
+        (place, said)
         for place, said in _passages(text)
         if not (naming.isdisjoint(said) or (done.isdisjoint(said) and cues.isdisjoint(said)))
     ]
@@ -281,8 +284,12 @@ def _doer_searches() -> list[re.Pattern[str]]:
     plain_words = {parts[0] for parts, sense in phrases if len(parts) == 1 and "idioms" in sense.cues}
     verbs = "|".join([past, *sorted(word for word in odd if not word.endswith(PAST_ENDINGS))])
     skipped = f"(?:(?:{'|'.join(sorted(fillers))}|{adverb}) ++)*"
+    # Most doers only will, can or need to do something, which spares trying each verb.
+    futures = {word for parts, sense in phrases if "future" in sense.cues for word in parts}
+    idle = [word for word in futures - odd - fillers if not word.endswith((*PAST_ENDINGS, *ADVERB_ENDINGS))]
     verb = f"(?= *+{skipped}(?!(?:{'|'.join(sorted(plain_words))}) )({verbs}) )"
-    return [re.compile(f"{word} (?<![a-z]{word} ){verb}") for word in {doer[0] for doer in doers}]
+    not_idle = f"(?!(?:[a-z]|{'|'.join(sorted(idle))}) )"
+    return [re.compile(f"{word} (?<![a-z]{word} ){not_idle}{verb}") for word in {doer[0] for doer in doers}]
 
 
 @cache

@@ -3,6 +3,7 @@
 from msgspec import Struct, field
 
 from tracelint.core.vocabulary import Sense, Word, vocabulary
+from tracelint.support.classes import dataclass
 
 PLAIN = Sense()
 _SIGNS = frozenset({"failure", "doubt", "hedge", "negation", "inability"})
@@ -66,14 +67,15 @@ class Clause(Struct, eq=False, gc=False):
         self.grounds += fragment.grounds
 
 
-class Scope(Struct, gc=False):
+@dataclass(slots=True)  # a Struct is slower to assign to
+class Scope:
     """What the words so far do to the next one."""
 
     asks: bool = False
     conditional: bool = False
     future: bool = False
     negated: bool = False
-    previous: Sense = field(default_factory=lambda: PLAIN)
+    previous: Sense = PLAIN
     perfect: bool = False
     aside: bool = False
     doer: bool = False

@@ -63,14 +63,12 @@ def judge(
             "unknown", f"has a result whose content was not recorded ({result.content_unavailable})"
         )
     failure_when, success_when = terms.failure_when, terms.success_when
-    is_data = False
-    if (
+    is_data = (
         payload.is_plain_object
         and effect.writes is False
         and len(text := payload.written or "") > MAX_ENVELOPE
-    ):
-        opening = text[:40]
-        is_data = not ("alse" in opening or "status" in opening or "code" in opening)
+        and not ("alse" in (opening := text[:40]) or "status" in opening or "code" in opening)
+    )
     if is_data and not success_when and (not failure_when or failure_when.only_of_prose):
         return SUCCEEDED
     value = payload.value

@@ -31,7 +31,9 @@ class Payload(Struct):
 
     @property
     def text(self) -> str:
-        return as_text(self.value) if self.written is None else self.written
+        if self.written is not None:
+            return self.written
+        return self._value if type(self._value) is str else as_text(self._value)
 
 
 def decode(content: Any) -> Payload:

@@ -8,8 +8,8 @@ from functools import cached_property
 from typing import Any
 
 from jsonpointer import JsonPointer, JsonPointerException
+from msgspec import Struct
 
-from tracelint.support.classes import dataclass
 from tracelint.support.documents import Node
 from tracelint.support.patterns import Pattern
 from tracelint.support.safe_text import as_text
@@ -108,26 +108,21 @@ class Condition:
         return all(COMPARISONS[name](value, bound) for name, bound in self.bounds.items())
 
 
-@dataclass(frozen=True)
-class Predicate:
+def _is_of_prose(one: Condition) -> bool:
+    has_other_tests = one.pointer.parts or one.values or one.contains or one.bounds or one.wants_present
+    return bool(one.pattern and one.pattern.prefix[:1].isalnum() and not has_other_tests)
+
+
+class Predicate(Struct, frozen=True):
     """Holds when any of its conditions does."""
 
     conditions: tuple[Condition, ...]
+    only_of_prose: bool  # like `matches: ^Error`, which no object or list can meet
 
     @staticmethod
     def read(node: Node) -> "Predicate | None":
         conditions = tuple(Condition(item) for item in node)
-        return Predicate(conditions) if conditions else None
-
-    @cached_property
-    def only_of_prose(self) -> bool:
-        """Whether it is like `matches: ^Error`, which no object or list can meet."""
-        return all(
-            one.pattern
-            and one.pattern.prefix[:1].isalnum()
-            and not (one.pointer.parts or one.values or one.contains or one.bounds or one.wants_present)
-            for one in self.conditions
-        )
+        return Predicate(conditions, all(map(_is_of_prose, conditions))) if conditions else None
 
     def judge(self, value: Any) -> tuple[bool | None, Condition]:
         """The answer, and the condition that gave it."""

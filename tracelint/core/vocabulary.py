@@ -19,7 +19,7 @@ _IRREGULAR = table("inflection.irregular")
 _DOUBLED = re.compile(r"(.)\1$")
 
 
-class Sense(Struct):
+class Sense(Struct, eq=False):
     """All that one phrase can mean."""
 
     cues: set[str] = field(default_factory=set)  # the names of the lists that hold it

@@ -12,11 +12,9 @@ from tracelint.linting.engine import Linter
 from tracelint.readers.records import TOO_DEEP
 from tracelint.support.errors import InputError
 
-BATCH_RUNS = 48  # more would push the runs themselves out of the processor's caches
-# These two keep a batch of large runs small.
-_BATCH_TEXT = 4_000_000  # characters of results and requests
-_BATCH_SECONDS = 0.1  # of reading
-_READ_RUNS, _READ_SECONDS = 16, 0.002  # read in a row before any is indexed, which is quicker too
+# How many runs are read in a row, and how many are linted together. The times keep large runs few.
+_READ_RUNS, _READ_SECONDS = 16, 0.002
+BATCH_RUNS, _BATCH_SECONDS = 48, 0.02
 T = TypeVar("T")
 _Item = Run | RunReport | InputError
 
@@ -56,15 +54,14 @@ def _indexed(item: Trace | RunReport | InputError, linter: Linter) -> _Item:
 
 def _batches(items: Iterable[T], size: int, seconds: float) -> Iterator[list[T]]:
     batch: list[T] = []
-    text, due = 0, monotonic() + seconds
+    due = monotonic() + seconds
     try:
         for item in items:
             batch.append(item)
-            text += sum(map(len, filter(None, item.heard))) if isinstance(item, Run) else 0
-            if len(batch) == size or text > _BATCH_TEXT or monotonic() > due:
+            if len(batch) == size or monotonic() > due:
                 yield batch
                 batch.clear()  # so that the next runs reuse its memory
-                text, due = 0, monotonic() + seconds
+                due = monotonic() + seconds
     except InputError:  # it ends the command, after the runs that came before it
         yield batch
         raise

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from functools import cache, cached_property
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -29,6 +30,7 @@ _TYPE_NAMES = {
     "integer": "a whole number",
 }
 _ODD_SPACE = lazy("[\t\x85\u2028\u2029]")  # YAML refuses a tab, and may count the others as lines
+_JSON_TOKEN = lazy(r"[^\s,:]")
 
 Keys = tuple[str | int, ...]
 
@@ -55,6 +57,8 @@ class _Source:
         return re.split(r"\r\n?|\n", self.text)
 
     def line(self, keys: Keys) -> int | None:
+        if self.text and str(self.path).lower().endswith(".json"):  # spares loading the YAML parser
+            return self.text.count("\n", 0, _place_in_json(self.text, keys)) + 1
         return self.only_line if self.tree is None else self.find(keys)[0]
 
     def find(self, keys: Keys) -> tuple[int, Any]:
@@ -72,6 +76,30 @@ class _Source:
             else:
                 return int(mark.line) + 1, None
         return int(mark.line) + 1, node
+
+
+def _place_in_json(text: str, keys: Keys) -> int:
+    """Where the nearest part that is written starts, or its key."""
+
+    def past_gap(at: int) -> int:
+        return next(_JSON_TOKEN.finditer(text, at)).start()
+
+    read = json.JSONDecoder().raw_decode
+    place = at = past_gap(0)
+    for key in keys:
+        if (opening := text[at]) not in "{[":
+            break
+        at = past_gap(at + 1)
+        for index in count():
+            if text[start := at] in "}]":
+                return place
+            name, end = read(text, at) if opening == "{" else (index, at)
+            at = past_gap(end)
+            if name == (str(key) if opening == "{" else key):
+                break
+            at = past_gap(read(text, at)[1])
+        place = start
+    return place
 
 
 @dataclass(frozen=True, slots=True)
@@ -247,15 +275,15 @@ def parse_yaml(text: str, path: str) -> Any:
 
 
 def _require_bounded(value: Any, path: str) -> None:
-    level, count = [value], 0
+    level, total = [value], 0
     for _ in range(MAX_DEPTH):
         groups = [
             item.values() if isinstance(item, dict) else item
             for item in level
             if isinstance(item, dict | list)
         ]
-        count += sum(map(len, groups))
-        if count > MAX_VALUES:
+        total += sum(map(len, groups))
+        if total > MAX_VALUES:
             raise InputError(f"holds more than {MAX_VALUES:,} values once its aliases are written out", path)
         level = [item for group in groups for item in group]
         if not level:

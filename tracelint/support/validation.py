@@ -83,14 +83,15 @@ class Schema:
             self._thorough  # noqa: B018
 
     def _is_plainly_valid(self, value: Any) -> Any:
-        if not self._calls_back:
-            return self._quick.is_valid(value)
+        quick = self._quick
+        if quick is None or not self._calls_back:
+            return quick is not None and quick.is_valid(value)
         with TimedSearches(self._blame):
-            return self._quick.is_valid(value)
+            return quick.is_valid(value)
 
     def violations(self, value: Any) -> list["ValidationError"]:
         try:
-            if self._quick is not None and self._is_plainly_valid(value):
+            if self._is_plainly_valid(value):
                 return []
         except (ValueError, TypeError, OverflowError):
             pass  # half an emoji, or a number too large for Rust
