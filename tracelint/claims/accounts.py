@@ -33,7 +33,7 @@ from tracelint.claims.attribution import (
     tie_of,
 )
 from tracelint.claims.clauses import read_clauses, read_on_demand
-from tracelint.claims.prefilter import cue_words, may_say_it_worked, may_say_performed, plain_claims
+from tracelint.claims.prefilter import cue_words, end_of_successes, may_say_performed, plain_claims
 from tracelint.claims.recovery import (
     NEARBY,
     Recovery,
@@ -207,10 +207,11 @@ class _Reader:
         if any(one.step > call.step or (one.writes and one.action.kinds & kinds) for one in able):
             return None
         if language is not languages()[0]:  # the tool may be named in that language too
+            end = len(reply.text)
             kinds = kinds.union(*(one.topics for one in read_clauses(call.action.verb, language)))
-        elif not may_say_it_worked(reply.text, kinds):
+        elif not (end := end_of_successes(reply.text, kinds)):
             return None
-        claim = last_word_is_success(clauses, kinds)
+        claim = last_word_is_success(clauses, kinds, end)
         if not claim or pattern("results.already").search(failure_text(call)):
             return None
         return Claim(reply, reply.text[claim.start : claim.end])

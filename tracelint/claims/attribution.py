@@ -128,10 +128,12 @@ def contradicts(report: Clause, claim: Clause, subject: Subject, rivals: list[Su
     return 0 <= report.start - claim.end <= _RIGHT_AFTER and not report.topics and not report.denied
 
 
-def last_word_is_success(clauses: Iterable[Clause], kinds: frozenset[str]) -> Clause | None:
-    """The claim that follows trouble of no stated kind, if no sign of trouble follows it in turn."""
+def last_word_is_success(clauses: Iterable[Clause], kinds: frozenset[str], end: int) -> Clause | None:
+    """The claim before `end` that follows trouble of no stated kind, if no sign of trouble follows it."""
     own, claim, is_admitted = kinds - vocabulary().general, None, False
     for clause in clauses:
+        if not claim and clause.start >= end:
+            break
         if is_admitted and _says_it_worked(clause, own):
             claim = claim or clause
         elif clause.is_sign:

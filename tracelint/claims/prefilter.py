@@ -116,11 +116,12 @@ def plain_claims(reply: str, actions: frozenset[str], just_now: bool) -> list[tu
     return claims
 
 
-def may_say_it_worked(reply: str, actions: frozenset[str]) -> bool:
-    """Of one of the actions, or of all the work."""
+def end_of_successes(reply: str, actions: frozenset[str]) -> int:
+    """Past this, it does not say that one of the actions worked, or all the work."""
     own = actions - vocabulary().general
     naming = action_words(own) | cue_words("finished", "everything")
-    return bool(_claiming(plain(reply), naming, own and own | vocabulary().general | {"send"}))
+    passages = _claiming(plain(reply), naming, own and own | vocabulary().general | {"send"})
+    return max((end for (_, end, _), _ in passages), default=0)
 
 
 def _claiming(text: str, naming: frozenset[str], actions: frozenset[str]) -> list[tuple[_Place, set[str]]]:
@@ -289,7 +290,7 @@ def _doer_searches() -> list[re.Pattern[str]]:
     idle = [word for word in futures - odd - fillers if not word.endswith((*PAST_ENDINGS, *ADVERB_ENDINGS))]
     verb = f"(?= *+{skipped}(?!(?:{'|'.join(sorted(plain_words))}) )({verbs}) )"
     not_idle = f"(?!(?:[a-z]|{'|'.join(sorted(idle))}) )"
-    return [re.compile(f"{word} (?<![a-z]{word} ){not_idle}{verb}") for word in {doer[0] for doer in doers}]
+    return [re.compile(f"{word} {not_idle}{verb}(?<![a-z]{word} )") for word in {doer[0] for doer in doers}]
 
 
 @cache

@@ -122,7 +122,7 @@ def test_the_prefilter_never_changes_a_verdict(seed, monkeypatch):
     filtered = verdicts()
     monkeypatch.setattr(unsupported, "_readings", whole_replies)
     monkeypatch.setattr(accounts, "may_say_performed", lambda *_: True)
-    monkeypatch.setattr(accounts, "may_say_it_worked", lambda *_: True)
+    monkeypatch.setattr(accounts, "end_of_successes", lambda reply, _: len(reply))
     monkeypatch.setattr(accounts._Reader, "_only_reports", lambda *_: False)
     for trace, quick, full in zip(traces, filtered, verdicts(), strict=True):
         assert quick == full, trace.steps
