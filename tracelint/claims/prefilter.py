@@ -64,33 +64,34 @@ def _clauses_between(reply: str, start: int, end: int, line_end: int) -> list[Cl
 def acting_passages(run: Run, actions: frozenset[str], outcomes: bool = True) -> Iterator[Passage]:
     """Those that may say that one of the actions was just performed or, with `outcomes`, that it worked."""
     replies, whole = run.shared(answers_of), run.shared(all_said)
-    is_plain = "\\" not in whole and "<" not in whole
-    if not is_plain:
-        whole = in_ascii([plain(reply.text) for reply in replies])
+    texts = None
+    if "\\" in whole or "<" in whole:
+        whole = in_ascii(texts := [plain(reply.text) for reply in replies])
     spaced, sought = _spaced(whole), _sought(actions)
-    later, reply, at, following = iter(replies), replies[0], 0, 0
-    end, is_settled, has_led = 0, True, False
+    nth, at, following = -1, 0, 0
+    end = tried = 0
     for place, lead in _marks(spaced, sought.verbs, outcomes):
-        if place >= end:
-            start, end, line_end = bounds(whole, place)
-            said = sought.telling.intersection(words := spaced[start:end].split())
-            completes = not sought.completing.isdisjoint(said)
-            is_settled, has_led = (sought.named if completes else sought.done).isdisjoint(said), False
-        if is_settled or (lead and has_led):
+        if place < (tried if lead else end):
             continue
-        if place >= following:
-            while place >= following:
-                reply = next(later)
-                at, following = following, following + len(reply.text) + 1
-            text = reply.text if is_plain else plain(reply.text)
         if lead:  # "I have read it and sent it"
-            has_led = True
-            if sought.verbs.isdisjoint(_pauses().findall(text[lead - at : end - at].lower())):
+            tried = whole.find("\n", lead)
+            tried = whole.find(". ", lead, tried) + 1 or tried
+            if sought.done.isdisjoint(spaced[lead:tried].split()):
                 continue
-        is_settled = True
-        rest = ":" in whole[line_end - 5 : line_end] and LIST.match(text, line_end - at)
-        listed = spaced[end : at + rest.end()] if rest else ""
-        yield Passage(reply, start - at, end - at, line_end - at, words, said, completes, listed)
+        while place >= following:
+            nth += 1
+            at, following = following, following + len(replies[nth].text) + 1
+        text = texts[nth] if texts else replies[nth].text
+        if lead and sought.verbs.isdisjoint(_pauses().findall(text[lead - at : tried - at].lower())):
+            continue
+        start, end, line_end = bounds(whole, place)
+        tried = max(tried, end)
+        said = sought.telling.intersection(words := spaced[start:end].split())
+        completes = not sought.completing.isdisjoint(said)
+        if not (sought.named if completes else sought.done).isdisjoint(said):
+            rest = ":" in whole[line_end - 5 : line_end] and LIST.match(text, line_end - at)
+            listed = spaced[end : at + rest.end()] if rest else ""
+            yield Passage(replies[nth], start - at, end - at, line_end - at, words, said, completes, listed)
 
 
 def may_say_performed(reply: Said, actions: frozenset[str]) -> bool:
