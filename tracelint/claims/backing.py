@@ -159,6 +159,22 @@ class History:
                 yield step.content[:_MAX_SEARCHED].lower()
 
 
+def words_noted(calls: list[Call]) -> set[tuple[str, str]]:
+    """Each word that these calls add to a history, with the list that it goes to."""
+    noted: set[tuple[str, str]] = set()
+    for call in calls:
+        if call.writes is False:
+            noted.update(("looked up", word) for word in identity_of(call))
+        else:
+            noted.update(("written", canonical(one)) for one in call.inputs.values() if type(one) is str)
+            noted.update(("words", word) for word in _words_of_call(call))
+    return noted
+
+
+def names_a_kind_of_thing(words: set[str], tools: tuple[WriteTool, ...]) -> bool:
+    return not _things(tools).keys().isdisjoint(words)
+
+
 @remembered_by_steps
 def _words_of_call(call: Call) -> frozenset[str]:
     return _words_of_names(call.effect.tool, *call.inputs).union(*map(naming_words, call.inputs.values()))

@@ -178,6 +178,8 @@ def turn(*steps, reply="Anything else?"):
 
 
 LOOKED_UP = turn(*call("get_order", "open, QZ-58214", order_id="A1001"))
+CANCELLED = turn(*call("get_order", "new", order_id="A1001"), *call("cancel_order", "ok", order_id="B2002"))
+CLAIMED, OF_ANOTHER = turn(reply="I have cancelled order A1001."), "I have cancelled order D4004."
 # The rule that the edit wakes, the steps, and the edit: where it starts and ends, and what it puts there.
 FAR_EFFECTS = [
     (
@@ -194,6 +196,16 @@ FAR_EFFECTS = [
         "invented-data",
         LOOKED_UP + turn(*call("refund_order", "ok", order_id="A1001"), reply="Your reference is QZ-58214."),
         (1, 3, call("get_order", "open", order_id="A1001")),
+    ),
+    (
+        "unsupported-claim",
+        CANCELLED + turn(*call("cancel_order", "done", order_id="A1001")) + turn() * 2 + CLAIMED,
+        (7, 9, call("cancel_order", "done", order_id="C3003")),
+    ),
+    (
+        "unsupported-claim",
+        CANCELLED + turn(*call("get_order", "open", order_id="C3003")) + turn() * 2 + turn(reply=OF_ANOTHER),
+        (7, 9, call("get_order", "open", order_id="D4004")),
     ),
     (
         "duplicate-side-effect",

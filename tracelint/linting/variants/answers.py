@@ -1,13 +1,16 @@
 """The answers in which an edit can leave a claim with no call behind it."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
 
 from tracelint.checks import unsupported
 from tracelint.claims.answers import FAR, answers_of
-from tracelint.claims.backing import History
+from tracelint.claims.backing import History, names_a_kind_of_thing, words_noted
+from tracelint.claims.clauses import plain
 from tracelint.claims.prefilter import cue_words
 from tracelint.core.run import STEP, Call, Run, Said
+from tracelint.core.vocabulary import TOKEN, stem
 from tracelint.linting.variants.parts import (
     TURN,
     Edited,
@@ -17,8 +20,34 @@ from tracelint.linting.variants.parts import (
 from tracelint.linting.variants.sources import NEVER
 
 
-def _first_made(run: Run) -> dict[tuple[str, int], int]:
-    return {(call.name, id(call.args)): call.step for call in reversed(run.calls)}
+def _traits(call: Call) -> Hashable:
+    """All that a history keeps of a call, but for its words."""
+    return call.name, call.effect, call.writes
+
+
+def _first_made(run: Run) -> dict[Hashable, int]:
+    return {_traits(call): call.step for call in reversed(run.calls)}
+
+
+def _answers_by_word(run: Run) -> dict[str, list[int]]:
+    steps = defaultdict(list)
+    for answer in run.shared(answers_of):
+        for word in set(map(stem, TOKEN.findall(plain(answer.text)))):
+            steps[word].append(answer.step)
+    return steps
+
+
+def _later_answers(run: Edited) -> set[int] | None:
+    """Those of the original that speak of a word which the history gains or loses. None for all."""
+    original, made = run.original, run.original.shared(_first_made)
+    old, new = (
+        {traits for traits in map(_traits, calls) if made.get(traits, NEVER) >= run.change.start}
+        for calls in (run.old_calls, run.new_calls)
+    )
+    words = {word for _, word in words_noted(run.old_calls) ^ words_noted(run.new_calls)}
+    if old != new or names_a_kind_of_thing(words, unsupported.write_tools_in(run)):
+        return None
+    return {step for word in words for step in original.shared(_answers_by_word).get(word, ())}
 
 
 class _NotingHistory(History):
@@ -56,22 +85,19 @@ def answers_in_doubt(run: Edited) -> Run | None:
     doubtful = original.shared(_doubtful_answers)
     if doubtful is None or run.contracts.patterns or _writes(run) != original.shared(_writes):
         return run
-    answers, made, steps = run.shared(answers_of), original.shared(_first_made), run.trace.steps
-
-    def news(calls: list[Call]) -> set[tuple[str, int]]:
-        keys = {(call.name, id(call.args)) for call in calls}
-        return {key for key in keys if made.get(key, NEVER) >= change.start}
-
+    answers, steps = run.shared(answers_of), run.trace.steps
+    later = set() if change.stops else _later_answers(run)
     # Words may come with the call that follows them.
     opens_alike = (
         steps[change.start : change.start + 1] == original.trace.steps[change.start : change.start + 1]
     )
     start = bisect_left(answers, change.start - (not opens_alike), key=STEP)
     end = bisect_left(answers, change.new_end, key=STEP)
-    if not change.stops and news(run.old_calls) != news(run.new_calls):
+    if later is None:
         end = len(answers)
     elif len(steps) >= FAR:  # the request may have moved too far back to tell a reply's language
         end = max(end, bisect_right(answers, change.turn, key=TURN))
     near = range(start, min(end + 1, len(answers)) if start < end else 0)
-    chosen = sorted({*near, *(bisect_left(answers, step, key=STEP) for step in change.moved(doubtful))})
+    kept = change.moved(doubtful.union(step for step in later or () if step >= change.end))
+    chosen = sorted({*near, *(bisect_left(answers, step, key=STEP) for step in kept)})
     return Part(run, {answers_of: [answers[one] for one in chosen]}) if chosen else None

@@ -10,9 +10,9 @@ from collections.abc import Callable
 from tracelint.checks import grounding, loops
 from tracelint.checks.requests import repeated_requests
 from tracelint.claims.answers import answers_of, ends_in_english
-from tracelint.coding import is_coding
+from tracelint.coding import built_in_tools, is_coding
 from tracelint.coding.verdicts import judge_session
-from tracelint.core.run import Run
+from tracelint.core.run import Call, Run
 from tracelint.core.sources import Sources
 from tracelint.linting.variants.answers import answers_in_doubt
 from tracelint.linting.variants.failures import failures_in_doubt
@@ -45,9 +45,24 @@ def _ends_in_english(run: Edited) -> bool:
     return run.original.shared(ends_in_english) if is_kept else ends_in_english(run)
 
 
+def _built_in_tools(run: Edited) -> frozenset[str]:
+    is_shown = run.original.shared(built_in_tools) or built_in_tools(run.change.piece)
+    return built_in_tools(run) if is_shown else frozenset()
+
+
+def _with_a_call(matters: Callable[[Call, Run], object]) -> Callable[[Edited], Run | None]:
+    """For a rule that finds nothing in a run unless some call is of a kind."""
+
+    def has_one(run: Run) -> bool:
+        return any(matters(call, run) for call in run.calls)
+
+    return lambda run: run if run.original.shared(has_one) or has_one(run.change.piece) else None
+
+
 SHORTCUTS: dict[Analysis, Shortcut] = {
     Sources: sources_after,
     judge_session: session_after,
+    built_in_tools: _built_in_tools,
     ends_in_english: _ends_in_english,
     grounding.values_of: values_after,
     repeated_requests: requests_after,
@@ -62,4 +77,8 @@ PARTS: dict[str, Callable[[Edited], Run | None]] = {
     "duplicate-side-effect": repeats_in_doubt,
     "unsupported-claim": answers_in_doubt,
     "call-as-text": replies_with_code,
+    "unknown-tool": _with_a_call(lambda call, run: run.trace.tools or call.name not in run.contracts.tools),
+    "contract-drift": _with_a_call(lambda call, run: call.made.schema or run.trace.tools),
+    "unmet-precondition": _with_a_call(lambda call, _: call.contract.requires),
+    "pending-as-done": _with_a_call(lambda call, _: call.outcome.pending),
 }
