@@ -32,6 +32,7 @@ _WRITES = attrgetter("writes")
 _NAMED = frozenset({"pay", "refund", "cancel"})  # by a noun, as in "the refund has been issued"
 _RESULTS_SEARCHED = 30  # the latest, in which a claim may find its source
 _MAX_SEARCHED = 20_000  # characters of each
+Note = tuple[str, str]  # one of the lists of a history, and a word in it
 
 
 class WriteTool(Struct, frozen=True, eq=False):
@@ -76,8 +77,7 @@ class History:
             if call.writes is False:
                 self._unread_reads.append(call)
                 continue
-            if effect.is_open and not (call.contract.side_effecting and effect.action.nouns):
-                self.is_opaque = True
+            self.is_opaque |= _is_opaque(call)
             self.kinds |= effect.action.kinds
             self.nouns |= effect.action.nouns
             self._signs = _signs(self.write_tools, self.kinds)
@@ -159,20 +159,29 @@ class History:
                 yield step.content[:_MAX_SEARCHED].lower()
 
 
-def words_noted(calls: list[Call]) -> set[tuple[str, str]]:
-    """Each word that these calls add to a history, with the list that it goes to."""
-    noted: set[tuple[str, str]] = set()
-    for call in calls:
-        if call.writes is False:
-            noted.update(("looked up", word) for word in identity_of(call))
-        else:
-            noted.update(("written", canonical(one)) for one in call.inputs.values() if type(one) is str)
-            noted.update(("words", word) for word in _words_of_call(call))
-    return noted
+@remembered_by_steps
+def notes_of(call: Call) -> set[Note]:
+    """All that `History.advance` adds for a call."""
+    lists: dict[str, Iterable[str]] = {"tools": [call.effect.tool]}
+    if call.writes is False:
+        lists["looked up"] = identity_of(call)
+    else:
+        lists["written"] = (canonical(one) for one in call.inputs.values() if type(one) is str)
+        lists["words"] = _words_of_call(call)
+        lists |= {"kinds": call.action.kinds, "nouns": call.action.nouns, "opaque": [""] * _is_opaque(call)}
+    return {(name, word) for name, some in lists.items() for word in some}
 
 
-def names_a_kind_of_thing(words: set[str], tools: tuple[WriteTool, ...]) -> bool:
-    return not _things(tools).keys().isdisjoint(words)
+def bears_on_any_claim(note: Note, tools: tuple[WriteTool, ...]) -> bool:
+    """Otherwise only on one that has its word, or that is sought in results."""
+    name, word = note
+    if name == "tools":
+        return any(tool.name == word for tool in tools)
+    return word in _things(tools) if name == "words" else name in ("kinds", "nouns", "opaque")
+
+
+def _is_opaque(write: Call) -> bool:
+    return write.effect.is_open and not (write.contract.side_effecting and write.action.nouns)
 
 
 @remembered_by_steps

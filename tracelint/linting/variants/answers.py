@@ -2,14 +2,14 @@
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 
 from tracelint.checks import unsupported
 from tracelint.claims.answers import FAR, answers_of
-from tracelint.claims.backing import History, names_a_kind_of_thing, words_noted
+from tracelint.claims.backing import History, Note, bears_on_any_claim, notes_of
 from tracelint.claims.clauses import plain
 from tracelint.claims.prefilter import cue_words
-from tracelint.core.run import STEP, Call, Run, Said
+from tracelint.core.run import STEP, Run, Said
 from tracelint.core.vocabulary import TOKEN, stem
 from tracelint.linting.variants.parts import (
     TURN,
@@ -20,13 +20,8 @@ from tracelint.linting.variants.parts import (
 from tracelint.linting.variants.sources import NEVER
 
 
-def _traits(call: Call) -> Hashable:
-    """All that a history keeps of a call, but for its words."""
-    return call.name, call.effect, call.writes
-
-
-def _first_made(run: Run) -> dict[Hashable, int]:
-    return {_traits(call): call.step for call in reversed(run.calls)}
+def _first_noted(run: Run) -> dict[Note, int]:
+    return {note: call.step for call in reversed(run.calls) for note in notes_of(call)}
 
 
 def _answers_by_word(run: Run) -> dict[str, list[int]]:
@@ -39,15 +34,12 @@ def _answers_by_word(run: Run) -> dict[str, list[int]]:
 
 def _later_answers(run: Edited) -> set[int] | None:
     """Those of the original that speak of a word which the history gains or loses. None for all."""
-    original, made = run.original, run.original.shared(_first_made)
-    old, new = (
-        {traits for traits in map(_traits, calls) if made.get(traits, NEVER) >= run.change.start}
-        for calls in (run.old_calls, run.new_calls)
-    )
-    words = {word for _, word in words_noted(run.old_calls) ^ words_noted(run.new_calls)}
-    if old != new or names_a_kind_of_thing(words, unsupported.write_tools_in(run)):
+    original, first, tools = run.original, run.original.shared(_first_noted), unsupported.write_tools_in(run)
+    old, new = (set[Note]().union(*map(notes_of, calls)) for calls in (run.old_calls, run.new_calls))
+    news = [note for note in old ^ new if first.get(note, NEVER) >= run.change.start]
+    if any(bears_on_any_claim(note, tools) for note in news):
         return None
-    return {step for word in words for step in original.shared(_answers_by_word).get(word, ())}
+    return {step for _, word in news for step in original.shared(_answers_by_word).get(word, ())}
 
 
 class _NotingHistory(History):
