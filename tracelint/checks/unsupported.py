@@ -6,9 +6,10 @@ from functools import lru_cache
 from tracelint.checks import Gap, Problem, rule
 from tracelint.claims.answers import answers_of, ends_in_english, language_in
 from tracelint.claims.attribution import declared_claim
-from tracelint.claims.backing import History, WriteTool, unexplained, write_kinds
+from tracelint.claims.backing import unexplained
 from tracelint.claims.clauses import read_clauses
-from tracelint.claims.prefilter import acting_passages
+from tracelint.claims.history import History, WriteTool, write_kinds
+from tracelint.claims.prefilter.deeds import acting_passages
 from tracelint.claims.scope import Clause
 from tracelint.core.actions import action_of
 from tracelint.core.contracts import Contracts

@@ -33,7 +33,8 @@ from tracelint.claims.attribution import (
     tie_of,
 )
 from tracelint.claims.clauses import read_clauses, read_on_demand
-from tracelint.claims.prefilter import cue_words, end_of_successes, may_say_performed, plain_claims
+from tracelint.claims.prefilter import cue_words
+from tracelint.claims.prefilter.successes import end_of_successes, may_say_performed, plain_claims
 from tracelint.claims.recovery import (
     NEARBY,
     Recovery,

@@ -9,13 +9,7 @@ from itertools import islice
 from msgspec import Struct
 
 from tracelint.claims.clauses import read_clauses
-from tracelint.claims.subjects import (
-    canonical,
-    identity_keys,
-    identity_of,
-    naming_words,
-    subject_of,
-)
+from tracelint.claims.subjects import canonical, identity_keys, identity_of, naming_words, subject_of
 from tracelint.core.effects import Effect
 from tracelint.core.run import STEP, Call, Run
 from tracelint.core.vocabulary import TOKEN, stem, vocabulary

@@ -1,6 +1,6 @@
-"""`dataclass`, in half the time a class.
+"""Dataclasses that are quick to define, for what users may pass to `dataclasses.replace`.
 
-The standard one compiles each method from source at every start, which came to a quarter of start-up.
+The standard `dataclass` compiles each method from source at every start, which came to a quarter of start-up.
 Here `__repr__`, `__eq__` and `__hash__` are ordinary functions, and the rest is the standard one's.
 """
 

@@ -9,7 +9,7 @@ import tracelint
 from tracelint.checks import unsupported
 from tracelint.claims import accounts
 from tracelint.claims.clauses import read_clauses
-from tracelint.claims.prefilter import acting_passages
+from tracelint.claims.prefilter.deeds import acting_passages
 from tracelint.core.contracts import load_contracts
 from tracelint.core.run import Run
 from tracelint.core.vocabulary import vocabulary

@@ -65,3 +65,15 @@ def test_values_that_rust_cannot_hold_are_still_judged(value):
 def test_a_reference_outside_the_schema_is_not_followed(write):
     with pytest.raises(UnusableSchemaError, match="never fetched"):
         Schema({"$ref": write("other.json", {"type": "string"}).as_uri()}).violations(1)
+
+
+@pytest.mark.parametrize("key", ["error", "content", "text", "jsonrpc", "texture", "price", "\ud83d"])
+@pytest.mark.parametrize("margin", [0, 80])
+def test_a_result_is_decoded_alike_with_and_without_the_quick_search(key, margin, monkeypatch):
+    text = f'{{"a": "{"x" * margin}", "{key}": "é", "z": "{"x" * margin}"}}'
+    monkeypatch.setattr("tracelint.core.payloads.is_loaded", lambda: False)
+    slowly = decode(text)
+    monkeypatch.setattr("tracelint.core.payloads.is_loaded", lambda: True)
+    assert decode(text) == slowly
+    is_telling = key in ("error", "content") or (not margin and key in ("text", "jsonrpc", "texture"))
+    assert slowly.is_plain_object != is_telling

@@ -2,6 +2,7 @@ import dataclasses
 
 import pytest
 
+from tracelint import ToolCall
 from tracelint.support.classes import dataclass
 
 
@@ -36,3 +37,10 @@ def behaviour(decorate):
 def test_a_class_behaves_as_a_standard_dataclass(eq, frozen, slots):
     options = {"eq": eq, "frozen": frozen, "slots": slots}
     assert behaviour(dataclass(**options)) == behaviour(dataclasses.dataclass(**options))
+
+
+def test_a_step_works_with_the_functions_of_dataclasses():
+    call = ToolCall("c", "pay", {"id": 1}, agent="billing", line=3)
+    assert dataclasses.replace(call, name="refund") == ToolCall("c", "refund", {"id": 1}, agent="billing")
+    assert dataclasses.replace(call, agent=None) != call
+    assert dataclasses.asdict(call).items() >= {"args": {"id": 1}, "line": 3}.items()

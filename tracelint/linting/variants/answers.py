@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from tracelint.checks import unsupported
 from tracelint.claims.answers import FAR, answers_of
-from tracelint.claims.backing import History, Note, bears_on_any_claim, notes_of
 from tracelint.claims.clauses import plain
+from tracelint.claims.history import History, Note, bears_on_any_claim, notes_of
 from tracelint.claims.prefilter import cue_words
 from tracelint.core.run import STEP, Run, Said
 from tracelint.core.vocabulary import TOKEN, stem

@@ -1,39 +1,31 @@
-"""Saves reading replies that cannot matter. It may let too much through, and never decides a verdict.
-
-Each test here is a necessary condition of what `clauses` and `scope` find. A property test holds it to that.
-"""
+"""Finds where the answers of a run may say that something was just done."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cache, lru_cache
 from itertools import groupby
 
 from msgspec import Struct
 
 from tracelint.claims.answers import all_said, answers_of, in_ascii
-from tracelint.claims.attribution import is_plain_claim
-from tracelint.claims.clauses import (
-    LINE,
-    LIST,
-    SENTENCE,
-    TABLE_RULE,
-    heads_list,
-    plain,
-    read_sentence,
+from tracelint.claims.clauses import LINE, LIST, SENTENCE, TABLE_RULE, plain, read_sentence
+from tracelint.claims.prefilter import (
+    COMPLETING_CUES,
+    action_words,
+    assuring_words,
+    cue_words,
+    done_words,
+    parts_of,
+    with_spaces,
 )
 from tracelint.claims.scope import Clause
 from tracelint.core.run import Run, Said
-from tracelint.core.vocabulary import ADVERB_ENDINGS, PAST_ENDINGS, TOKEN, vocabulary
+from tracelint.core.vocabulary import ADVERB_ENDINGS, PAST_ENDINGS, vocabulary
 from tracelint.support.languages import languages
 from tracelint.support.memo import remembered
 
-_SPACED = bytes(byte if bytes([byte]).isalnum() else ord(" ") for byte in range(256)).lower()
 _ALIKE = 5  # letters
 _GAP = 40  # characters in which the word before another is sought
-# Without one of these, only a past form can tell of an action as performed.
-COMPLETING_CUES = ("light", "outcome", "completive", "anterior")
-_Place = tuple[int, int, bool]  # where a passage starts and ends, and whether its line heads a list
 
 
 class Passage(Struct, gc=False):
@@ -46,7 +38,7 @@ class Passage(Struct, gc=False):
     words: list[str]  # those in ASCII
     said: frozenset[str]  # those of them that are of an action, or a subject
     completes: bool  # it has a completing cue
-    listed: str  # those of the list below, which belongs to a passage that ends in a colon
+    listed: str  # the words of the list below, which belongs to a passage that ends in a colon
 
     def clauses(self) -> Iterator[Clause]:
         """Without what is listed. Otherwise they read the same alone as in the whole reply."""
@@ -67,9 +59,9 @@ def acting_passages(run: Run, actions: frozenset[str], outcomes: bool = True) ->
     texts = None
     if "\\" in whole or "<" in whole:
         whole = in_ascii(texts := [plain(reply.text) for reply in replies])
-    spaced, sought = _spaced(whole), _sought(actions)
+    spaced, sought = with_spaces(whole), _sought(actions)
     nth, at, following = -1, 0, 0
-    end = tried = 0
+    end = tried = 0  # of the last passage, and of the last search for a second verb
     for place, lead in _marks(spaced, sought.verbs, outcomes):
         if place < (tried if lead else end):
             continue
@@ -92,114 +84,6 @@ def acting_passages(run: Run, actions: frozenset[str], outcomes: bool = True) ->
             rest = ":" in whole[line_end - 5 : line_end] and LIST.match(text, line_end - at)
             listed = spaced[end : at + rest.end()] if rest else ""
             yield Passage(replies[nth], start - at, end - at, line_end - at, words, said, completes, listed)
-
-
-def may_say_performed(reply: Said, actions: frozenset[str]) -> bool:
-    said = words_of(plain(reply.text))
-    telling = done_words if cue_words(*COMPLETING_CUES).isdisjoint(said) else action_words
-    return not action_words(actions).isdisjoint(said) and not telling(
-        actions | vocabulary().actions
-    ).isdisjoint(said)
-
-
-@remembered
-@lru_cache(maxsize=4)  # the mutants of one call share their reply
-def plain_claims(reply: str, actions: frozenset[str], just_now: bool) -> list[tuple[Clause, bool]]:
-    """The clauses that plainly say that one of the actions was done, and whether each may head a list."""
-    text, claims = plain(reply), []
-    for (start, end, is_heading), said in _claiming(text, action_words(actions), actions):
-        if just_now and cue_words("doer", *COMPLETING_CUES).isdisjoint(said):
-            continue
-        for sentence in SENTENCE.finditer(text, start, end):
-            clauses = read_sentence(text, *sentence.span())
-            told = (clause for clause in clauses if clause.performed or not just_now)
-            claims += [(clause, is_heading) for clause in told if is_plain_claim(clause, actions)]
-    return claims
-
-
-def end_of_successes(reply: str, actions: frozenset[str]) -> int:
-    """Past this, it does not say that one of the actions worked, or all the work."""
-    own = actions - vocabulary().general
-    naming = action_words(own) | cue_words("finished", "everything")
-    passages = _claiming(plain(reply), naming, own and own | vocabulary().general | {"send"})
-    return max((end for (_, end, _), _ in passages), default=0)
-
-
-def _claiming(text: str, naming: frozenset[str], actions: frozenset[str]) -> list[tuple[_Place, set[str]]]:
-    """The passages that have one of the words, and may say that something worked or an action was done."""
-    done, cues = done_words(actions), cue_words("success", *COMPLETING_CUES)
-    return [
-        (place, said)
-        for place, said in _passages(text)
-        if not (naming.isdisjoint(said) or (done.isdisjoint(said) and cues.isdisjoint(said)))
-    ]
-
-
-@lru_cache(maxsize=1)
-def _passages(text: str) -> list[tuple[_Place, set[str]]]:
-    """Each with its words."""
-    found, start = [], 0
-    for line in text.split("\n"):
-        is_heading = bool(line) and heads_list(line)
-        for passage in line.replace(". ", ".\n").split("\n"):
-            if passage:
-                found.append(((start, start + len(passage), is_heading), words_of(passage)))
-            start += len(passage) + 1
-    return found
-
-
-def words_of(text: str) -> set[str]:
-    """At least every token that is made of letters and digits. Splitting is far faster than the pattern."""
-    words = set(_spaced(text).split())
-    if not text.isascii():
-        words.update(TOKEN.findall(text))
-    return words
-
-
-@lru_cache(maxsize=1024)
-def action_words(actions: frozenset[str]) -> frozenset[str]:
-    """A sentence that holds none of them names none of the actions."""
-    return done_words(actions).union(*(_key_words()["topic", action] for action in actions))
-
-
-@lru_cache(maxsize=1024)
-def done_words(actions: frozenset[str]) -> frozenset[str]:
-    """The past forms of the actions, also of those that the vocabulary lacks."""
-    regular = (stem + stem[-1:] * twice + end for stem in actions for twice in (0, 1) for end in PAST_ENDINGS)
-    return frozenset(regular).union(*(_key_words()["done", action] for action in actions))
-
-
-@cache
-def cue_words(*cues: str) -> frozenset[str]:
-    return frozenset().union(*(_key_words()["cue", cue] for cue in cues))
-
-
-@cache
-def assuring_words() -> frozenset[str]:
-    """Such as "successfully"."""
-    return cue_words("doer") & cue_words("success")
-
-
-@cache
-def _key_words() -> defaultdict[tuple[str, str], set[str]]:
-    """One word of each phrase: the least likely to stand anywhere else."""
-    index, common = defaultdict(set), set(languages()[0].get("script.common"))
-    for tokens, sense in vocabulary().phrases.items():
-        word = max(_parts(tokens), key=lambda part: (part not in common, len(part)))
-        for cue in sense.cues:
-            index["cue", cue].add(word)
-        for action in sense.topics:
-            index["done" if sense.is_done else "topic", action].add(word)
-    return index
-
-
-def _parts(tokens: Iterable[str]) -> list[str]:
-    return " ".join(tokens).replace("'", " ").split()
-
-
-def _spaced(text: str) -> str:
-    """ASCII letters and digits as they are, and a space for each other character."""
-    return text.encode("ascii", "replace").translate(_SPACED).decode()
 
 
 def bounds(text: str, place: int) -> tuple[int, int, int]:
@@ -265,7 +149,7 @@ class _Sought(Struct, frozen=True):
 @lru_cache(maxsize=1024)
 def _sought(actions: frozenset[str]) -> _Sought:
     phrases = vocabulary().phrases.items()
-    first = {_parts(tokens)[0] for tokens, sense in phrases if sense.is_done or "light" in sense.cues}
+    first = {parts_of(tokens)[0] for tokens, sense in phrases if sense.is_done or "light" in sense.cues}
     done, named, completing = done_words(actions), action_words(actions), cue_words(*COMPLETING_CUES)
     verbs = done | first - done_words(vocabulary().reads)
     return _Sought(done, named, verbs, completing, named | completing | cue_words("subject"))
@@ -274,7 +158,7 @@ def _sought(actions: frozenset[str]) -> _Sought:
 @cache
 def _doer_searches() -> list[re.Pattern[str]]:
     """A pattern for each doer, opening with a literal, which `re` finds quickly. It captures a past form."""
-    phrases = [(_parts(tokens), sense) for tokens, sense in vocabulary().phrases.items()]
+    phrases = [(parts_of(tokens), sense) for tokens, sense in vocabulary().phrases.items()]
     doers = [parts for parts, sense in phrases if "doer" in sense.cues and "success" not in sense.cues]
     fillers = {word for parts, sense in phrases if "filler" in sense.cues for word in parts}
     fillers.update(word for doer in doers for word in doer[1:])
@@ -297,7 +181,7 @@ def _doer_searches() -> list[re.Pattern[str]]:
 @cache
 def _outcome_searches() -> tuple[dict[str, frozenset[str]], tuple[str, ...]]:
     """How the words for an outcome open, each with the words that lead to it; and those that need none."""
-    phrases = [(_parts(tokens), sense) for tokens, sense in vocabulary().phrases.items()]
+    phrases = [(parts_of(tokens), sense) for tokens, sense in vocabulary().phrases.items()]
     leading = frozenset(parts[-1] for parts, sense in phrases if sense.leads_to_outcome)
     anywhere = assuring_words()
     before = dict.fromkeys(anywhere, frozenset[str]())
