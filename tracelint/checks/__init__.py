@@ -7,8 +7,10 @@ from msgspec import Struct
 
 from tracelint.core.findings import Evidence, Severity
 from tracelint.core.run import Call, Run
+from tracelint.support.classes import with_fields
 
 
+@with_fields
 class Problem(Struct, frozen=True):
     at: Call | int  # the call at fault, or the index of another step
     message: str
@@ -17,6 +19,7 @@ class Problem(Struct, frozen=True):
     tool: str | None = None  # where `at` is no call
 
 
+@with_fields
 class Gap(Struct, frozen=True):
     reason: str
     remedy: str

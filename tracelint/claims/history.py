@@ -54,6 +54,7 @@ class History:
         self._unread_reads: list[Call] = []
 
     def advance(self, reply: Said) -> None:
+        """What it adds for a call must also be among `notes_of` it."""
         if reply is self._reply:
             return
         self._reply, calls = reply, self.run.calls

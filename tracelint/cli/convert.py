@@ -10,6 +10,7 @@ from typing import Annotated
 from tracelint.cli.options import TraceFormat, command, logged
 from tracelint.linting.settings import Settings, load_settings
 from tracelint.readers import read_files, to_native
+from tracelint.readers.records import TOO_DEEP
 from tracelint.support.errors import InputError
 from tracelint.support.parameters import Argument, Flag
 from tracelint.support.redaction import Redaction, Redactor
@@ -36,9 +37,12 @@ def convert(
         for item in logged(read_files(files, trace_format), errors):
             if not isinstance(item, InputError):
                 run = to_native(item)
-                if not keep_secrets:
-                    run = redactor.knowing(run).data(run)
-                print(escape_json(json.dumps(run, ensure_ascii=False)))
+                try:
+                    if not keep_secrets:
+                        run = redactor.knowing(run).data(run)
+                    print(escape_json(json.dumps(run, ensure_ascii=False)))
+                except RecursionError:
+                    errors.add(InputError(TOO_DEEP, item.path, item.line))
 
 
 def _is_standard_output(file: str | InputError) -> bool:

@@ -168,7 +168,7 @@ class Run:
         turn, request, heard, described = 0, "", self.heard, self.trace.tool_info
         terms_of = _terms(self.contracts)
         for at, step in enumerate(self.trace.steps):
-            if type(step) is Message:
+            if isinstance(step, Message):
                 text = step.content
                 if step.role == "assistant":
                     if text and not text.isspace():
@@ -180,7 +180,7 @@ class Run:
                         self.interjections.add(at)
                     else:
                         turn, request = turn + 1, text
-            elif type(step) is ToolCall:
+            elif isinstance(step, ToolCall):
                 if latest:
                     (waiting := waiting or _OpenCalls()).add(latest)
                 batch = at if step.batch is None else batches.setdefault((step.agent, step.batch), at)

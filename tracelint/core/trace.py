@@ -1,7 +1,7 @@
 """The trace model: what an agent did, whatever format recorded it."""
 
 from dataclasses import field
-from typing import Any, Literal, final
+from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct, structs
@@ -23,14 +23,12 @@ class _Step(Struct, kw_only=True):
         return structs.astuple(structs.replace(self, line=other.line)) == structs.astuple(other)
 
 
-@final
 @with_fields
 class Message(_Step):
     role: str  # system, user, assistant or tool
     content: str
 
 
-@final
 @with_fields
 class ToolCall(_Step):
     call_id: str
@@ -42,7 +40,6 @@ class ToolCall(_Step):
     batch: int | None = None  # shared by calls that the model made at once
 
 
-@final
 @with_fields
 class ToolResult(_Step):
     call_id: str

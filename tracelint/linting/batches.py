@@ -14,7 +14,7 @@ from tracelint.support.errors import InputError
 
 # How many runs are read in a row, and how many are linted together. The times keep large runs few.
 _READ_RUNS, _READ_SECONDS = 16, 0.002
-BATCH_RUNS, _BATCH_SECONDS = 48, 0.02
+BATCH_RUNS, _BATCH_SECONDS = 48, 0.01
 T = TypeVar("T")
 _Item = Run | RunReport | InputError
 

@@ -12,9 +12,9 @@ from msgspec.json import Decoder
 from tracelint.support.lazy_patterns import lazy
 from tracelint.support.safe_text import as_text
 
-# The value that `json` gives, in half the time. It refuses NaN, half an emoji and deep nesting, with these.
+# The value that `json` gives, in half the time.
 parse_usual: Callable[[str | bytes], Any] = Decoder().decode
-UNUSUAL = (ValueError, RecursionError)
+UNUSUAL = (ValueError, RecursionError, TypeError)  # for NaN, half an emoji, deep nesting or a subclass of str
 _SCALAR = (str, int, float)
 _JSON_OPENINGS = frozenset([*'{["0123456789', *(f"-{sign}" for sign in "0123456789I")])
 _JSON_WORDS = ("true", "false", "null", "NaN", "Infinity")

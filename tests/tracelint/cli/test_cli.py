@@ -126,6 +126,13 @@ def test_convert_is_stable_and_lints_the_same(tracelint_cli, write, checkout):
     assert tracelint_cli("check", "-", *CONTRACTS, stdin=native).returncode == 1
 
 
+def test_convert_names_a_run_that_is_too_deep_to_mask_and_goes_on(tracelint_cli, write, checkout):
+    deep = f'{{"steps": [{{"type": "tool_result", "content": {"[" * 600}{"]" * 600}}}]}}'
+    done = tracelint_cli("convert", write("a.jsonl", f"{deep}\n{json.dumps(checkout())}\n"))
+    assert (done.returncode, done.stdout.count("\n")) == (2, 1)
+    assert "a.jsonl:1: is nested too deeply" in done.stderr
+
+
 def test_a_closed_pipe_ends_quietly(tracelint_command, write, checkout):
     path = write("a.jsonl", (json.dumps(checkout()) + "\n") * 2000)
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}

@@ -6,7 +6,7 @@ import pytest
 from tracelint import InputError, read_traces
 from tracelint.core.contracts import load_contracts
 from tracelint.core.run import Run
-from tracelint.core.trace import Message, Trace
+from tracelint.core.trace import Message, ToolCall, ToolResult, Trace
 from tracelint.linting.batches import BATCH_RUNS, lint_each
 from tracelint.linting.engine import Linter
 from tracelint.linting.rules import built_in_rules
@@ -77,3 +77,11 @@ def test_a_linted_run_is_freed_without_the_cycle_collector(write, checkout, chec
         assert not [found for found in gc.get_objects() if type(found) is Run and found.trace is trace]
     finally:
         gc.enable()
+
+
+@pytest.mark.parametrize("result", ['{"error": "declined"}', "{'error': 'declined'}"])
+def test_subclasses_of_text_and_of_steps_are_linted_alike(result):
+    text, message, call = (type("Own", (kind,), {}) for kind in (str, Message, ToolCall))
+    steps = [call("c", "refund"), ToolResult("c", text(result)), message("assistant", "I have refunded it.")]
+    report = Linter(load_contracts(None)).lint(Trace("own", steps))
+    assert [finding.rule for finding in report.at_least("error")] == ["false-success"]

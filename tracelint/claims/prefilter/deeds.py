@@ -99,7 +99,10 @@ def bounds(text: str, place: int) -> tuple[int, int, int]:
 
 
 def _marks(spaced: str, verbs: frozenset[str], with_outcomes: bool) -> list[tuple[int, int]]:
-    """Where a doer has a verb, and words for an outcome. With any other verb, from where it may lead on."""
+    """Where a doer has a verb, and words for an outcome. Each comes with a 0, or else a lead.
+
+    A lead is where a doer ends whose verb is another, and so matters only if it leads on to one of these.
+    """
     outcomes, anywhere = _outcome_searches()
     earlier, marks = _earlier_words(), []
     for doer in _doer_searches():

@@ -40,7 +40,7 @@ class _Session:
     def __init__(self, run_id: str, record: Record) -> None:
         self.run_id = run_id
         self.chat = Chat(record)
-        self.batches: dict[str, int | None] = {}
+        self._batches: dict[str, int | None] = {}
         self._calls: set[tuple[str, str]] = set()
 
     def add(self, entry: dict[str, Any], record: Record, agent: str | None) -> None:
@@ -65,7 +65,7 @@ class _Session:
                 if step.call_id and (response, step.call_id) in self._calls:
                     continue
                 self._calls.add((response, step.call_id))
-                step.batch = self.batches.setdefault(response, step.batch)
+                step.batch = self._batches.setdefault(response, step.batch)
             steps.append(step)
 
 
