@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import repeat
+from operator import length_hint
 from time import monotonic
-from typing import TypeVar
 
 from tracelint.core.findings import RunReport
 from tracelint.core.run import Run
@@ -12,15 +13,16 @@ from tracelint.linting.engine import Linter
 from tracelint.readers.records import TOO_DEEP
 from tracelint.support.errors import InputError
 
-# How many runs are read in a row, and how many are linted together. The times keep large runs few.
-_READ_RUNS, _READ_SECONDS = 16, 0.002
-BATCH_RUNS, _BATCH_SECONDS = 48, 0.01
-T = TypeVar("T")
+BATCH_RUNS = 48  # more would push the runs themselves out of the processor's caches
+# These two keep a batch of large runs small.
+_BATCH_TEXT = 4_000_000  # characters of messages and results
+_BATCH_SECONDS = 0.1  # of reading
+_Read = Trace | RunReport | InputError
 _Item = Run | RunReport | InputError
 
 
 def lint_each(
-    items: Iterable[Trace | RunReport | InputError],
+    items: Iterable[_Read],
     linter: Linter,
     at_once: bool = False,
     notes_shown: bool = True,
@@ -29,10 +31,8 @@ def lint_each(
 
     Seeking a run's secrets takes time, so a run with only notes, which nobody sees, is not masked.
     """
-    read = _batches(items, 1 if at_once else _READ_RUNS, _READ_SECONDS)
-    indexed = (_indexed(item, linter) for some in read for item in some)
-    for batch in _batches(indexed, 1 if at_once else BATCH_RUNS, _BATCH_SECONDS):
-        for item in _lint_batch(batch, linter):
+    for batch in _batches(items, 1 if at_once else BATCH_RUNS):
+        for item in _lint_batch([_indexed(item, linter) for item in batch], linter):
             yield _masked(item, notes_shown) if isinstance(item, RunReport) and item.findings else item
 
 
@@ -45,27 +45,32 @@ def _masked(report: RunReport, notes_shown: bool) -> RunReport | InputError:
     return report
 
 
-def _indexed(item: Trace | RunReport | InputError, linter: Linter) -> _Item:
+def _indexed(item: _Read, linter: Linter) -> _Item:
     try:
         return Run(item, linter.contracts) if isinstance(item, Trace) else item
     except RecursionError:
         return InputError(TOO_DEEP, item.path, item.line)
 
 
-def _batches(items: Iterable[T], size: int, seconds: float) -> Iterator[list[T]]:
-    batch: list[T] = []
-    due = monotonic() + seconds
+def _batches(items: Iterable[_Read], size: int) -> Iterator[list[_Read]]:
+    batch: list[_Read] = []
+    text, due = 0, monotonic() + _BATCH_SECONDS
     try:
         for item in items:
             batch.append(item)
-            if len(batch) == size or monotonic() > due:
+            text += _length_of(item) if isinstance(item, Trace) else 0
+            if len(batch) == size or text > _BATCH_TEXT or monotonic() > due:
                 yield batch
                 batch.clear()  # so that the next runs reuse its memory
-                due = monotonic() + seconds
+                text, due = 0, monotonic() + _BATCH_SECONDS
     except InputError:  # it ends the command, after the runs that came before it
         yield batch
         raise
     yield batch
+
+
+def _length_of(trace: Trace) -> int:
+    return sum(map(length_hint, map(getattr, trace.steps, repeat("content"), repeat(""))))
 
 
 def _lint_batch(batch: list[_Item], linter: Linter) -> Iterable[RunReport | InputError]:
