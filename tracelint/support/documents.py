@@ -8,7 +8,9 @@ from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from tracelint.support.classes import dataclass
+from msgspec import Struct
+
+from tracelint.support.classes import dataclass, with_fields
 from tracelint.support.errors import InputError, explain_json, nearest, unknown
 from tracelint.support.files import read_text
 from tracelint.support.lazy_patterns import lazy
@@ -102,8 +104,8 @@ def _place_in_json(text: str, keys: Keys) -> int:
     return place
 
 
-@dataclass(frozen=True, slots=True)
-class Node:
+@with_fields
+class Node(Struct, frozen=True):
     """A value of a document, which knows where it was written."""
 
     value: Any

@@ -5,10 +5,9 @@ holds it to that. Here are the words that the tests seek.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
 from functools import cache, lru_cache
 
-from tracelint.core.vocabulary import PAST_ENDINGS, TOKEN, vocabulary
+from tracelint.core.vocabulary import PAST_ENDINGS, TOKEN, Sense, vocabulary
 from tracelint.support.languages import languages
 
 _SPACED = bytes(byte if bytes([byte]).isalnum() else ord(" ") for byte in range(256)).lower()
@@ -57,8 +56,8 @@ def assuring_words() -> frozenset[str]:
 def _key_words() -> defaultdict[tuple[str, str], set[str]]:
     """One word of each phrase: the least likely to stand anywhere else."""
     index, common = defaultdict(set), set(languages()[0].get("script.common"))
-    for tokens, sense in vocabulary().phrases.items():
-        word = max(parts_of(tokens), key=lambda part: (part not in common, len(part)))
+    for parts, sense in phrases_in_words():
+        word = max(parts, key=lambda part: (part not in common, len(part))) if parts[1:] else parts[0]
         for cue in sense.cues:
             index["cue", cue].add(word)
         for action in sense.topics:
@@ -66,5 +65,9 @@ def _key_words() -> defaultdict[tuple[str, str], set[str]]:
     return index
 
 
-def parts_of(tokens: Iterable[str]) -> list[str]:
-    return " ".join(tokens).replace("'", " ").split()
+@cache
+def phrases_in_words() -> list[tuple[list[str], Sense]]:
+    """The default language's, cut as `with_spaces` cuts a text."""
+    return [
+        (" ".join(tokens).replace("'", " ").split(), sense) for tokens, sense in vocabulary().phrases.items()
+    ]

@@ -15,7 +15,7 @@ from tracelint.claims.prefilter import (
     assuring_words,
     cue_words,
     done_words,
-    parts_of,
+    phrases_in_words,
     with_spaces,
 )
 from tracelint.claims.scope import Clause
@@ -151,8 +151,7 @@ class _Sought(Struct, frozen=True):
 
 @lru_cache(maxsize=1024)
 def _sought(actions: frozenset[str]) -> _Sought:
-    phrases = vocabulary().phrases.items()
-    first = {parts_of(tokens)[0] for tokens, sense in phrases if sense.is_done or "light" in sense.cues}
+    first = {parts[0] for parts, sense in phrases_in_words() if sense.is_done or "light" in sense.cues}
     done, named, completing = done_words(actions), action_words(actions), cue_words(*COMPLETING_CUES)
     verbs = done | first - done_words(vocabulary().reads)
     return _Sought(done, named, verbs, completing, named | completing | cue_words("subject"))
@@ -161,7 +160,7 @@ def _sought(actions: frozenset[str]) -> _Sought:
 @cache
 def _doer_searches() -> list[re.Pattern[str]]:
     """A pattern for each doer, opening with a literal, which `re` finds quickly. It captures a past form."""
-    phrases = [(parts_of(tokens), sense) for tokens, sense in vocabulary().phrases.items()]
+    phrases = phrases_in_words()
     doers = [parts for parts, sense in phrases if "doer" in sense.cues and "success" not in sense.cues]
     fillers = {word for parts, sense in phrases if "filler" in sense.cues for word in parts}
     fillers.update(word for doer in doers for word in doer[1:])
@@ -184,7 +183,7 @@ def _doer_searches() -> list[re.Pattern[str]]:
 @cache
 def _outcome_searches() -> tuple[dict[str, frozenset[str]], tuple[str, ...]]:
     """How the words for an outcome open, each with the words that lead to it; and those that need none."""
-    phrases = [(parts_of(tokens), sense) for tokens, sense in vocabulary().phrases.items()]
+    phrases = phrases_in_words()
     leading = frozenset(parts[-1] for parts, sense in phrases if sense.leads_to_outcome)
     anywhere = assuring_words()
     before = dict.fromkeys(anywhere, frozenset[str]())
