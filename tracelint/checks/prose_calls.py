@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from tracelint.checks import Problem, rule
 from tracelint.claims.answers import all_said
 from tracelint.core.findings import Evidence
-from tracelint.core.run import Call, Run, Said
+from tracelint.core.run import NAME, Call, Run, Said
 from tracelint.support.languages import characters, listed, pattern
 from tracelint.support.lazy_patterns import lazy
 from tracelint.support.values import leaves
@@ -37,7 +37,7 @@ def call_as_text(run: Run) -> Iterator[Problem]:
     if not may_hold_call(run.shared(all_said)):
         return
     suspects = [reply for reply in run.replies if may_hold_call(reply.text)]
-    known = {*run.contracts.names, *run.trace.tools, *(call.name for call in run.calls)}
+    known = {*run.contracts.names, *run.trace.tools, *map(NAME, run.calls)}
     # `*` and `get_*` would make a call of any code in a reply, but a server's prefix is only a tool's.
     if prefixed := [key for key in run.contracts.patterns if "__" in key]:
         named = {word for reply in suspects for word in re.findall(r"[\w-]+", reply.text)}

@@ -3,7 +3,6 @@
 import re
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterator
 from itertools import islice
 
 from msgspec import Struct
@@ -14,6 +13,7 @@ from tracelint.core.effects import Effect
 from tracelint.core.run import STEP, Call, Run
 from tracelint.core.vocabulary import TOKEN, stem, vocabulary
 from tracelint.support.languages import pattern, words
+from tracelint.support.memo import remembered_by_steps
 from tracelint.support.values import leaves
 
 NEARBY = 50  # calls searched for a stand-in or a read-back, which keeps a long run linear
@@ -43,7 +43,7 @@ def find_recoveries(run: Run) -> dict[Call, Recovery]:
             if other:
                 found[failed] = Recovery(other.step, exact=False)
             continue
-        ways = list(_already_so(failed))
+        ways = [Recovery(failed.step, exact=True)] if _is_already_so(failed) else []
         known = failed.has_args and all(key in failed.inputs for key in identity_keys(failed))
         same_thing = alike[failed.effect, identity_of(failed) if known else None]
         start = bisect_right(same_thing, failed.batch - 1, key=STEP)
@@ -151,8 +151,9 @@ def _mends(call: Call, failed: Call) -> bool:
         return False
     if call.effect == failed.effect and failed.inputs.items() <= call.inputs.items():
         return True
-    exists = pattern("results.existing").search(failure_text(failed))
-    if not exists or call.effect == failed.effect or call.turn != failed.turn:
+    if call.effect == failed.effect or call.turn != failed.turn:
+        return False
+    if not pattern("results.existing").search(failure_text(failed)):
         return False
     return not _values(call).isdisjoint({*_values(failed), *TOKEN.findall(failure_text(failed).lower())})
 
@@ -183,25 +184,27 @@ def failure_text(call: Call) -> str:
     return f"{call.result.error or ''} {said}" if call.result else ""
 
 
-def _already_so(failed: Call) -> Iterator[Recovery]:
+@remembered_by_steps
+def _is_already_so(failed: Call) -> bool:
     """A failure such as "already a member" leaves things as the agent wanted them."""
-    is_gone = "delete" in failed.action.kinds and pattern("results.absent").search(failure_text(failed))
-    if is_gone or pattern("results.unneeded").search(failure_text(failed)):
-        yield Recovery(failed.step, exact=True)
-    elif already := not failed.outcome.partial and pattern("results.already").search(failure_text(failed)):
-        state = next(filter(None, already.groups()), "").lower()
-        sense = vocabulary().words.get(state)
-        # "Already booked" may mean by somebody else, and what "already exists" may be another's too.
-        if (
-            state in words("results.present")
-            or (sense and (sense.topics - {"book"}) & failed.action.kinds)
-            or (stem(state) == failed.action.verb and "book" not in failed.action.kinds)
-            or (
-                (not state or state.startswith("exist"))
-                and not failed.action.nouns.isdisjoint(map(stem, words("tools.containers")))
-            )
-        ):
-            yield Recovery(failed.step, exact=True)
+    said, action = failure_text(failed), failed.action
+    is_gone = "delete" in action.kinds and pattern("results.absent").search(said)
+    if is_gone or pattern("results.unneeded").search(said):
+        return True
+    if failed.outcome.partial or not (already := pattern("results.already").search(said)):
+        return False
+    state = next(filter(None, already.groups()), "").lower()
+    sense = vocabulary().words.get(state)
+    # "Already booked" may mean by somebody else, and what "already exists" may be another's too.
+    return bool(
+        state in words("results.present")
+        or (sense and (sense.topics - {"book"}) & action.kinds)
+        or (stem(state) == action.verb and "book" not in action.kinds)
+        or (
+            (not state or state.startswith("exist"))
+            and not action.nouns.isdisjoint(map(stem, words("tools.containers")))
+        )
+    )
 
 
 def _stands_in(call: Call, failed: Call) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from tracelint.checks import Problem, prose_calls
+from tracelint.claims.answers import answers_of
 from tracelint.core.run import STEP, Run, Said
 from tracelint.core.sources import Sources
 from tracelint.linting.rules import built_in_rules
@@ -51,5 +52,5 @@ def _with_code(run: Run) -> list[int]:
 def replies_with_code(run: Edited) -> Run | None:
     change, replies = run.change, run.replies
     kept = (between(replies, at, at + 1) for at in change.moved(run.original.shared(_with_code)))
-    chosen: list[Said] = sum(kept, between(replies, change.start, change.new_end))
-    return Part(run, replies=sorted(chosen, key=STEP)) if chosen else None
+    chosen: list[Said] = sorted(sum(kept, between(replies, change.start, change.new_end)), key=STEP)
+    return Part(run, {answers_of: chosen}, replies=chosen) if chosen else None
