@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Iterator
 from functools import cache, cached_property
-from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +12,7 @@ from msgspec import Struct
 from tracelint.support.classes import dataclass, with_fields
 from tracelint.support.errors import InputError, explain_json, nearest, unknown
 from tracelint.support.files import read_text
+from tracelint.support.json_places import JsonPlaces
 from tracelint.support.lazy_patterns import lazy
 from tracelint.support.safe_text import as_text, shorten
 from tracelint.support.validation import Schema
@@ -32,7 +32,6 @@ _TYPE_NAMES = {
     "integer": "a whole number",
 }
 _ODD_SPACE = lazy("[\t\x85\u2028\u2029]")  # YAML refuses a tab, and may count the others as lines
-_JSON_TOKEN = lazy(r"[^\s,:]")
 
 Keys = tuple[str | int, ...]
 
@@ -58,9 +57,13 @@ class _Source:
     def lines(self) -> list[str]:
         return re.split(r"\r\n?|\n", self.text)
 
+    @cached_property
+    def _places(self) -> JsonPlaces:
+        return JsonPlaces(self.text)
+
     def line(self, keys: Keys) -> int | None:
-        if self.text and str(self.path).lower().endswith(".json"):  # spares loading the YAML parser
-            return self.text.count("\n", 0, _place_in_json(self.text, keys)) + 1
+        if self.text and _is_json(self.path):
+            return self._places.line(keys)
         return self.only_line if self.tree is None else self.find(keys)[0]
 
     def find(self, keys: Keys) -> tuple[int, Any]:
@@ -80,28 +83,8 @@ class _Source:
         return int(mark.line) + 1, node
 
 
-def _place_in_json(text: str, keys: Keys) -> int:
-    """Where the nearest part that is written starts, or its key."""
-
-    def past_gap(at: int) -> int:
-        return next(_JSON_TOKEN.finditer(text, at)).start()
-
-    read = json.JSONDecoder().raw_decode
-    place = at = past_gap(0)
-    for key in keys:
-        if (opening := text[at]) not in "{[":
-            break
-        at = past_gap(at + 1)
-        for index in count():
-            if text[start := at] in "}]":
-                return place
-            name, end = read(text, at) if opening == "{" else (index, at)
-            at = past_gap(end)
-            if name == (str(key) if opening == "{" else key):
-                break
-            at = past_gap(read(text, at)[1])
-        place = start
-    return place
+def _is_json(path: str | None) -> bool:
+    return str(path).lower().endswith(".json")
 
 
 @with_fields
@@ -163,7 +146,7 @@ class Node(Struct, frozen=True):
     @property
     def is_blank(self) -> bool:
         """Whether nothing follows its key, which JSON cannot have."""
-        return not str(self.source.path).lower().endswith(".json") and not self.written
+        return not _is_json(self.source.path) and not self.written
 
     @property
     def place(self) -> str:
@@ -216,7 +199,7 @@ def load_document(path: str | Path) -> Node:
     if not (text := read_text(name, MAX_CHARACTERS)).strip():
         raise InputError("is empty", name)
     try:
-        value = _parse_json(text, name) if name.lower().endswith(".json") else parse_yaml(text, name)
+        value = _parse_json(text, name) if _is_json(name) else parse_yaml(text, name)
     except RecursionError:
         raise InputError(f"is nested more than {MAX_DEPTH} deep", name) from None
     _require_bounded(value, name)
