@@ -60,11 +60,11 @@ def decode(content: Any) -> Payload:
 
 
 def _is_plain_object(text: str) -> bool:
-    if is_loaded() and not may_hold("rror|ontent|text|jsonrpc", text):
-        return True
     # A text block has few keys, and so has a JSON-RPC answer: one of them stands at an end.
     edges = text[:60] + text[-60:]
-    return not ("rror" in text or "ontent" in text or "text" in edges or "jsonrpc" in edges)
+    if "text" in edges or "jsonrpc" in edges:
+        return False
+    return (is_loaded() and not may_hold("rror|ontent", text)) or not ("rror" in text or "ontent" in text)
 
 
 def _is_block(item: Any) -> bool:

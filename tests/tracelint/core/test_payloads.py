@@ -77,3 +77,12 @@ def test_a_result_is_decoded_alike_with_and_without_the_quick_search(key, margin
     assert decode(text) == slowly
     is_telling = key in ("error", "content") or (not margin and key in ("text", "jsonrpc", "texture"))
     assert slowly.is_plain_object != is_telling
+
+
+def test_a_word_that_only_the_two_ends_spell_is_read_alike_with_the_quick_search(monkeypatch):
+    text = f'{{"a": "{"y" * 51}te {"y" * 20} xt{"y" * 56}"}}'
+    monkeypatch.setattr("tracelint.core.payloads.is_loaded", lambda: False)
+    slowly = decode(text)
+    monkeypatch.setattr("tracelint.core.payloads.is_loaded", lambda: True)
+    assert "text" in text[:60] + text[-60:]
+    assert decode(text) == slowly
