@@ -132,8 +132,15 @@ def of_evals(names: Sequence[str], trace: Trace) -> Handling:
 
 
 def _new_findings(trace: Trace, baseline: Run, linter: Linter) -> list[Finding]:
-    usual = {(one.rule, one.tool) for one in linter.lint(baseline.trace).findings}
-    return [one for one in linter.lint(trace).findings if (one.rule, one.tool) not in usual]
+    usual = baseline.shared(_usual)
+    if linter not in usual:
+        usual[linter] = {(one.rule, one.tool) for one in linter.lint(baseline.trace).findings}
+    return [one for one in linter.lint(trace).findings if (one.rule, one.tool) not in usual[linter]]
+
+
+def _usual(baseline: Run) -> dict[Linter, set[tuple[str, str | None]]]:
+    """Holds what a baseline draws, for as long as the run is held."""
+    return {}
 
 
 def _mishandlings(new: Sequence[Finding], tool: str) -> Iterator[Handling]:
