@@ -191,13 +191,8 @@ def values_of(run: Run) -> list[Value]:
 
 def _is_suspect(text: str, call: Call, argument: str, run: Run) -> bool:
     """Whether a value that is no identifier may be from a failure, or has an origin to be held to."""
-    contract = call.contract
-    is_late = run.failures and run.failures[0].step < call.step and contract.side_effecting is not False
-    if is_late and len(text) >= 4 and not text.isalpha():
-        return True
-    if contract.value_origins or call.made.schema or run.trace.tools:
-        return bool(_origin(call, argument, run))
-    return argument == contract.idempotency_key or _kind_of(argument) == "fresh"
+    is_late = run.failures and run.failures[0].step < call.step and call.contract.side_effecting is not False
+    return bool((is_late and len(text) >= 4 and not text.isalpha()) or _origin(call, argument, run))
 
 
 def _names_its_own(call: Call) -> bool:

@@ -23,7 +23,7 @@ def repeated_requests(run: Run) -> dict[Call, int]:
     numbers: dict[Call, int] = {}
     for call in run.calls if recurring else ():
         if call.name in recurring and call.made.args_unavailable is None:
-            key = (call.contract.side_effecting or call.contract.idempotency_key) and call.key_argument
+            key = call.key_argument
             args = {name: value for name, value in call.args.items() if name != key} if key else call.args
             numbers[call] = first.setdefault((call.name, call.made.raw_text or _hashable(args)), call.step)
     if len(first) == len(numbers):
@@ -35,7 +35,7 @@ def repeated_requests(run: Run) -> dict[Call, int]:
 def _hashable(args: dict[str, Any]) -> Hashable:
     if len(args) == 1:  # most look-ups
         [(name, value)] = args.items()
-        return name, value if type(value) is str else _comparable(value)
+        return name, _comparable(value)
     return frozenset(zip(args, map(_comparable, args.values()), strict=True))
 
 

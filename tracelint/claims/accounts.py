@@ -259,10 +259,11 @@ class _Reader:
         return late or any(may_concern(sign, self.subject(call)) for sign in signs)
 
     def _may_claim_its_own(self, call: Call, reply: Said, writes: bool, late: bool) -> bool:
+        if not (claims := plain_claims(reply.text, call.action.kinds, late or not writes)):
+            return False
+        subject, rivals = self.subject(call), self._rivals(call, reply, writes)
         return any(
-            is_heading
-            or tie_of(claim, self.subject(call), self._rivals(call, reply, writes), writes, False) == OWN
-            for claim, is_heading in plain_claims(reply.text, call.action.kinds, late or not writes)
+            is_heading or tie_of(claim, subject, rivals, writes, False) == OWN for claim, is_heading in claims
         )
 
     def _rivals(self, call: Call, reply: Said, writes: bool) -> list[Subject]:

@@ -75,9 +75,7 @@ class History:
             self.nouns |= effect.action.nouns
             self._signs = _signs(self.write_tools, self.kinds)
             self._unread_writes.append(call)
-            for value in call.inputs.values():
-                if type(value) is str:
-                    self._written.add(canonical(value))
+            self._written.update(_texts_of(call))
 
     @property
     def words(self) -> set[str]:
@@ -117,21 +115,19 @@ class History:
         said, signs = passage.said, self._signs
         unmade = signs.unmade if signs.subjects.isdisjoint(said) else signs.unmade_by_me
         is_odd = not unmade[passage.completes].isdisjoint(said) or self.untouched(passage.words)
-        is_named = not signs.named.isdisjoint(said)
-        return list(passage.clauses()) if is_odd or self._may_stray(passage, is_named) else []
+        return list(passage.clauses()) if is_odd or self._may_stray(passage) else []
 
     def strays(self, said: Collection[str]) -> bool:
         """Whether part of a sentence speaks of a kind of thing that no write was about, and of no other."""
-        return self._signs.named.isdisjoint(said) and self._names_strange_things(said)
-
-    def _names_strange_things(self, said: Collection[str]) -> bool:
+        if not self._signs.named.isdisjoint(said):
+            return False
         return self.nouns.isdisjoint(map(stem, said)) and bool(self.strange_things(map(stem, said)))
 
-    def _may_stray(self, passage: Passage, is_named: bool) -> bool:
+    def _may_stray(self, passage: Passage) -> bool:
         text = passage.reply.text[passage.start : passage.end]
         if "," in text and ", and " in (text := text.lower()):
             return any(map(self.strays, map(words_of, text.split(", and "))))
-        return not is_named and self._names_strange_things(passage.words)
+        return self.strays(passage.words)
 
     def results(self, of_writes: bool) -> Iterator[str]:
         for call in reversed(self.run.calls[max(0, self._seen - _RESULTS_SEARCHED) : self._seen]):
@@ -158,7 +154,7 @@ def notes_of(call: Call) -> set[Note]:
     if call.writes is False:
         lists["looked up"] = identity_of(call)
     else:
-        lists["written"] = (canonical(one) for one in call.inputs.values() if type(one) is str)
+        lists["written"] = _texts_of(call)
         lists["words"] = _words_of_call(call)
         lists |= {"kinds": call.action.kinds, "nouns": call.action.nouns, "opaque": [""] * _is_opaque(call)}
     return {(name, word) for name, some in lists.items() for word in some}
@@ -170,6 +166,10 @@ def bears_on_any_claim(note: Note, tools: tuple[WriteTool, ...]) -> bool:
     if name == "tools":
         return any(tool.name == word for tool in tools)
     return word in _things(tools) if name == "words" else name in ("kinds", "nouns", "opaque")
+
+
+def _texts_of(write: Call) -> list[str]:
+    return [canonical(one) for one in write.inputs.values() if type(one) is str]
 
 
 def _is_opaque(write: Call) -> bool:

@@ -162,16 +162,14 @@ def _declarations(contracts: Contracts) -> str:
 
 def was_copied(value: str, run: Run, before: int) -> bool:
     """A quick yes for the usual case: the value stands in a recent message or result."""
-    room, heard = _RECENT_TEXT, run.heard
-    for at in range(before - 1, before - _RECENT - 1 if before > _RECENT else -1, -1):
-        if text := heard[at]:
+    room = _RECENT_TEXT
+    for text in reversed(run.heard[before - _RECENT if before > _RECENT else 0 : before]):
+        if text:
             if (room := room - len(text)) < 0:
                 break
             if (start := text.find(value)) >= 0:
                 end = start + len(value)
-                return not (
-                    (start and text[start - 1].isalnum()) or (end < len(text) and text[end].isalnum())
-                )
+                return not ((start and text[start - 1].isalnum()) or text[end : end + 1].isalnum())
     return False
 
 

@@ -1,7 +1,6 @@
 """Runs rules over a trace."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import partial
 
 from tracelint.checks import Gap, Problem
 from tracelint.checks.packs import without_asks
@@ -34,20 +33,17 @@ class Linter:
     def lint_together(self, runs: Iterable[Run]) -> list[RunReport]:
         """Takes each rule over all the runs in turn, so that its code stays in the processor's caches."""
         pairs = [(run, _empty_report(run)) for run in runs]
-        are_whole = not any(run.trace.missing for run, _ in pairs)
         for rule in self.rules:
-            check = rule.check if are_whole else partial(_without_blame, rule)
+            check = rule.check
             for run, report in pairs:
-                for found in check(run):
+                for found in _without_blame(rule, run) if run.trace.missing else check(run):
                     if isinstance(found, Gap):
                         report.unchecked.append(Unchecked(rule.id, found.reason, found.remedy, found.tool))
                     else:
                         report.findings.append(_finding(rule, found, self.severities.get(rule.id)))
         for run, report in pairs:
-            if report.findings:
-                report.findings.sort(key=STEP)
-            if report.unchecked:
-                report.unchecked = without_asks(list(dict.fromkeys(report.unchecked)), run)
+            report.findings.sort(key=STEP)
+            report.unchecked = without_asks(list(dict.fromkeys(report.unchecked)), run)
         return [self.without_ignored(report) for _, report in pairs]
 
     def blind_spots(self, traces: Sequence[Trace]) -> list[str]:
@@ -88,7 +84,7 @@ class Linter:
 def _without_blame(rule: Rule, run: Run) -> Iterable[Problem | Gap]:
     from tracelint.linting.absence import without_blame  # few runs need it, and every start would pay
 
-    return without_blame(rule, run) if run.trace.missing else rule.check(run)
+    return without_blame(rule, run)
 
 
 def _empty_report(run: Run) -> RunReport:

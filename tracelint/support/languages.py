@@ -5,7 +5,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import cache, lru_cache
 from typing import Any
 
@@ -108,7 +108,7 @@ def _words_in(text: str) -> list[str]:
     return text.encode("utf-8", "ignore").translate(_SPACED).decode().split()
 
 
-def _lead(found: Iterable[str]) -> int:
+def _lead(found: Collection[str]) -> int:
     """How many more of the words are the default language's than any other's."""
     common, not_default = _common_words()
     return len(common[0][1].intersection(found)) - len(not_default.intersection(found))

@@ -83,9 +83,10 @@ class Schema:
             self._thorough  # noqa: B018
 
     def _is_plainly_valid(self, value: Any) -> Any:
-        quick = self._quick
-        if quick is None or not self._calls_back:
-            return quick is not None and quick.is_valid(value)
+        if (quick := self._quick) is None:
+            return False
+        if not self._calls_back:
+            return quick.is_valid(value)
         with TimedSearches(self._blame):
             return quick.is_valid(value)
 
